@@ -1,0 +1,24 @@
+"""The `foreplan` command: parses options, calls the library, prints."""
+
+import sys
+
+import typer
+
+from foreplan.errors import InputError
+
+app = typer.Typer(
+    help="How far ahead do people plan, and how far ahead should an agent plan?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    """Run the command. Exit status: 0 done, 2 bad input, 3 finished without convergence."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

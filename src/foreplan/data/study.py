@@ -1,0 +1,63 @@
+"""A study: checked trials, and the record of how they were read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from foreplan.errors import InputError
+from foreplan.tasks import Task
+
+
+class LeftOut(NamedTuple):
+    """Someone who is not in the study, and why."""
+
+    participant: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Trials that passed every check.
+
+    `trials` is the trial table, covariates joined, with a fresh index. Each participant's rows are together, sorted by
+    session, block and step. It always has `participant`, `block`, `step`, `steps`, the task's columns and condition,
+    `state`, `action` (missing: no response) and `next_state`. `inputs` maps each file read to its SHA-256, `options`
+    holds the reading options as JSON values, and `notes` are sentences about the reading.
+    """
+
+    task: Task
+    trials: pd.DataFrame
+    left_out: tuple[LeftOut, ...] = ()
+    notes: tuple[str, ...] = ()
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def block_key(self) -> list[str]:
+        """The columns that identify a block."""
+        return [name for name in ("participant", "session", "block") if name in self.trials]
+
+    @cached_property
+    def blocks(self) -> pd.DataFrame:
+        """One row per block: its first step's row, with `start` for its first state."""
+        first = self.trials[self.trials["step"] == 1].reset_index(drop=True)
+        return first.assign(start=first["state"])
+
+    @cached_property
+    def participants(self) -> list[str]:
+        return list(self.trials["participant"].unique())
+
+    def without(self, reasons: Mapping[str, str]) -> "Study":
+        """The study less these participants, each recorded with its reason."""
+        if not reasons:
+            return self
+        kept = self.trials[~self.trials["participant"].isin(list(reasons))].reset_index(drop=True)
+        if kept.empty:
+            raise InputError(f"Nobody is left in the study: {'; '.join(sorted(set(reasons.values()))[:5])}.")
+        return replace(self, trials=kept, left_out=(*self.left_out, *(LeftOut(*item) for item in reasons.items())))
+
+    def __repr__(self) -> str:
+        return f"Study({self.task.name}: {len(self.participants)} participants, {len(self.trials)} steps)"

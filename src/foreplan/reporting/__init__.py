@@ -1,0 +1,1 @@
+"""Every plot, and the page made from them."""
