@@ -1,6 +1,6 @@
 """A study: checked trials, and the record of how they were read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,10 +12,20 @@ from foreplan.tasks import Task
 
 
 class LeftOut(NamedTuple):
-    """Someone who is not in the study, and why."""
+    """Someone who is not in the study, and why. If only one of their sessions is out, the reason starts with it."""
 
     participant: str
     reason: str
+
+
+def some_of(names: Iterable[str], between: str = ", ", most: int = 8) -> str:
+    """A list for a sentence, cut short if it is long."""
+    listed = list(names)
+    return between.join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
+
+
+def nobody_left(reasons: Iterable[str]) -> InputError:
+    return InputError(f"Nobody is left in the study: {some_of(sorted(set(reasons)), '; ', 5)}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +66,7 @@ class Study:
             return self
         kept = self.trials[~self.trials["participant"].isin(list(reasons))].reset_index(drop=True)
         if kept.empty:
-            raise InputError(f"Nobody is left in the study: {'; '.join(sorted(set(reasons.values()))[:5])}.")
+            raise nobody_left(reasons.values())
         return replace(self, trials=kept, left_out=(*self.left_out, *(LeftOut(*item) for item in reasons.items())))
 
     def __repr__(self) -> str:

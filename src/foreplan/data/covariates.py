@@ -1,0 +1,81 @@
+"""Tables with a row per participant, joined to the trials."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from foreplan.data import cells
+from foreplan.data.identity import ID_HEADER, id_header, match_ids, with_participant
+from foreplan.data.sheets import Sheet, TableSource, open_sheet
+from foreplan.data.study import Study, some_of
+from foreplan.data.table import own_columns
+
+
+def read_covariates(source: TableSource) -> Sheet:
+    sheet = with_participant(open_sheet(source, id_header, "table of covariates", ID_HEADER), ["group", "session"])
+    sheet.require([])
+    if len(sheet.cells.columns) == 1:
+        raise sheet.error("it has no column besides the IDs.")
+    return sheet
+
+
+def join_covariates(study: Study, sheets: list[Sheet]) -> Study:
+    """The study with the covariates as further columns. Their `group` replaces any other."""
+    trials, notes = study.trials, list(study.notes)
+    if any("group" in sheet.cells for sheet in sheets):
+        trials = trials.drop(columns="group", errors="ignore")
+    for sheet in sheets:
+        key = [name for name in ("participant", "session") if name in sheet.cells and name in trials]
+        for name in set(sheet.cells) & {*own_columns(study.task), "start"} - {*key, "group"}:
+            raise sheet.error("the trial table has its own use for this name. Rename the column.", name)
+        people = _rows_by_key(sheet, key, study)
+        row = people.index.get_indexer(trials.set_index(key).index)
+        if (row < 0).all():
+            raise sheet.error(f"none of its rows is about anyone in the study, such as {study.participants[0]}.")
+        if len(absent := trials["participant"][row < 0].unique()):
+            notes.append(f"{sheet.name} has no row for {len(absent)} of the participants: {some_of(absent)}.")
+        joined = people.reset_index(drop=True).reindex(row).set_axis(trials.index)
+        for name in joined.columns.intersection(trials.columns):
+            joined[name] = _merged(sheet, trials[name], joined[name], trials["participant"])
+        trials = pd.concat([trials.drop(columns=joined.columns, errors="ignore"), joined], axis=1)
+    if "group" in trials and trials["group"].isna().all():
+        trials = trials.drop(columns="group")
+    return replace(study, trials=trials, notes=tuple(notes))
+
+
+def _rows_by_key(sheet: Sheet, key: list[str], study: Study) -> pd.DataFrame:
+    """The rows about the study's participants, under their IDs as the study spells them."""
+    listed = pd.Series(cells.text(sheet, "participant", required=True))
+    everyone = [*study.participants, *(each.participant for each in study.left_out)]
+    participant = listed.map(match_ids(listed, everyone, sheet.name)).astype("str")
+    columns = {
+        name: cells.text(sheet, name) if name in ("group", *key) else cells.predictor(sheet, name)
+        for name in sheet.cells
+    }
+    people = (
+        pd.DataFrame(columns).assign(participant=participant)[participant.isin(study.participants)].drop_duplicates()
+    )
+    repeated = np.isin(np.arange(len(listed)), people.index[people.duplicated(key)])
+    cells.refuse(sheet, "participant", repeated, "has an earlier row with other values")
+    if "group" in people:
+        moved = people["group"].fillna("") != people["group"].fillna("").groupby(participant).transform("first")
+        cells.refuse(
+            sheet, "group", np.isin(np.arange(len(listed)), people.index[moved]), "is this person's second group"
+        )
+    return people.set_index(key)
+
+
+def _merged(sheet: Sheet, old: pd.Series, new: pd.Series, participant: pd.Series) -> pd.Series:
+    """A column that two tables have. Each may fill the other's gaps, but they must not disagree."""
+    if old.isna().all() or new.isna().all():
+        return new if old.isna().all() else old
+    numeric = pd.api.types.is_numeric_dtype
+    if numeric(old) != numeric(new):
+        raise sheet.error(
+            "an earlier table has this column too, and only one has numbers in it. Rename one.", str(new.name)
+        )
+    for row in np.flatnonzero(old.notna() & new.notna() & (old != new))[:1]:
+        problem = f"{participant.iloc[row]} has {new.iloc[row]} here, but {old.iloc[row]} in an earlier table"
+        raise sheet.error(f"{problem}. Rename or remove one of the columns.", str(new.name))
+    return old.fillna(new)

@@ -1,0 +1,83 @@
+"""Which of the files under the user's paths may hold data."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from foreplan.data import browser, sheets
+from foreplan.data.table import trial_header
+from foreplan.errors import InputError
+from foreplan.tasks import Task
+
+WRITTEN_TABLE = "trials.csv"
+
+
+class Candidate(NamedTuple):
+    """A file that may hold data. `root` is the path that the user gave: the file itself, or a folder above it."""
+
+    path: Path
+    root: Path
+
+    @property
+    def named(self) -> bool:
+        return self.path == self.root
+
+    @property
+    def is_log(self) -> bool:
+        return self.path.suffix.lower() in (".json", ".mat")
+
+
+def find_candidates(roots: Sequence[Path], task: Task | None) -> tuple[list[Candidate], list[Path]]:
+    """The files that may hold data, each once and in a fixed order, and all other files."""
+    files: dict[str, Candidate] = {}
+    for root in sorted(roots, key=lambda root: (root.is_dir(), len(root.absolute().parts))):
+        if not os.path.exists(root):
+            raise InputError(f"{root}: no such file or folder.")
+        for path in _walk(root) if root.is_dir() else [root]:
+            files.setdefault(os.path.abspath(path), Candidate(path, root))
+    candidates, others = [], []
+    for _, file in sorted(files.items()):
+        if _may_hold_data(file, task):
+            candidates.append(file)
+        else:
+            others.append(file.path)
+    return candidates, others
+
+
+def origin(table: Path) -> int:
+    """How far a table is from the lab's own records: 0 for those, 1 if `simulate` wrote it, 2 if `fit` did."""
+    if table.name != WRITTEN_TABLE:
+        return 0
+    if (table.parent / "run.json").exists() and (table.parent / "blocks.csv").exists():
+        return 2
+    return int(any(table.parent.glob("true-*.csv")))
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: cannot be searched ({error.strerror}).")
+
+    for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
+        here = Path(folder)
+        subfolders[:] = [name for name in subfolders if not _leads_back(here, name)]
+        yield from (here / name for name in names)
+
+
+def _leads_back(folder: Path, name: str) -> bool:
+    """Whether a link points to a folder that the search came through, or to one above that."""
+    if not os.path.islink(folder / name):
+        return False
+    target = (folder / name).resolve()
+    return any(above.resolve().is_relative_to(target) for above in (folder, *folder.parents))
+
+
+def _may_hold_data(file: Candidate, task: Task | None) -> bool:
+    suffix = file.path.suffix.lower()
+    if file.named:
+        return not file.path.name.startswith((".", "~$"))
+    if any(part.startswith((".", "~$", "__MACOSX")) for part in file.path.parts[len(file.root.parts) :]):
+        return False
+    if suffix in sheets.SUFFIXES:
+        return sheets.has_header(file.path, trial_header(task))
+    return suffix == ".mat" or browser.is_log_name(file.path.name)

@@ -1,0 +1,129 @@
+"""The reader of MATLAB logs of the noisy-jump task."""
+
+import io
+import re
+import struct
+import warnings
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foreplan.data import limits
+from foreplan.data.space_log import SpaceLog, block_array, field, noise_levels
+from foreplan.errors import InputError
+from foreplan.tasks import NOISY_JUMP
+
+_ID_IN_NAME = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        r"[a-z]\d\d_(.+?)_spacetask",
+        r"(.+?)_[a-z]\d\d_spacetask",
+        r"(?:training_)?part_(.+?)_(?:\d{1,2}-\w{3}-\d{4}|\d{4}-\d\d-\d\d)",
+        r"[a-z]+\d+_(\d+)_spacetask",
+        r"(\d+)_[a-z]+\d+_spacetask",
+        r"part_([^_]+)_\d",
+    )
+]
+_USUAL_COSTS = (2.0, 5.0)
+_TRAINING_BLOCKS = 20
+_HEADER_BYTES = 128
+_COMPRESSED = 15
+
+
+def participant_of(path: Path) -> str:
+    return next((found[1] for pattern in _ID_IN_NAME if (found := pattern.match(path.stem))), path.stem)
+
+
+def parse(path: Path, content: bytes) -> SpaceLog | None:
+    """The log, or None for a training log or another program's file."""
+    try:
+        record = _load(content)
+    except InputError:
+        if "train" in path.name.lower():
+            return None
+        raise
+    if not isinstance(record, dict) or not ("PlanetConf" in record or {"States", "Responses", "Points"} <= set(record)):
+        return None
+    states, actions = block_array(record, "States", 2), block_array(record, "Responses.Keys", 2)
+    if _is_training(states, actions):
+        return None
+    return SpaceLog(
+        task=NOISY_JUMP,
+        planet_types=block_array(record, "PlanetConf", 2),
+        uncertainty=noise_levels(field(record, "Conditions.noise"), "Conditions.noise"),
+        steps=block_array(record, "Conditions.notrials", 2).ravel(),
+        states=states,
+        actions=actions,
+        points=block_array(record, "Points", 2),
+        rt=block_array(record, "Responses.RT", 2),
+        starting_points=np.nan,
+        usual_costs=_USUAL_COSTS,
+    )
+
+
+def _is_training(states: np.ndarray, actions: np.ndarray) -> bool:
+    """Training logs are short, and every block lacks the state after its last action."""
+    if len(states) != len(actions) or len(actions) > _TRAINING_BLOCKS:
+        return False
+    taken, visited = np.isfinite(actions).sum(1), np.isfinite(states).sum(1)
+    return bool(taken.any() and (visited == taken)[taken > 0].all())
+
+
+def _load(content: bytes) -> Any:
+    """The variable `data`, or None."""
+    from scipy.io import loadmat
+
+    try:
+        if content.startswith(b"MATLAB 7.3"):
+            return _refuse_hdf5_log(content)
+        _check_elements(content)
+        with warnings.catch_warnings(action="ignore"):
+            return _plain(loadmat(io.BytesIO(content), variable_names=["data"]).get("data"))
+    except InputError:
+        raise
+    except Exception as error:  # SciPy raises a dozen kinds on damaged files
+        raise InputError(f"not a readable MATLAB file ({error}).") from error
+
+
+def _refuse_hdf5_log(content: bytes) -> None:
+    import h5py
+
+    with h5py.File(io.BytesIO(content)) as file:
+        if "data/PlanetConf" in file:
+            raise InputError("it is in MATLAB's 7.3 format. Save it again with save(name, 'data', '-v7').")
+
+
+def _check_elements(content: bytes) -> None:
+    """Verify lengths and checksums, and bound the unpacked size. SciPy does neither before it interprets the bytes."""
+    if not content.startswith(b"MATLAB"):
+        return
+    order = "<" if content[_HEADER_BYTES - 2 : _HEADER_BYTES] == b"IM" else ">"
+    place, room = _HEADER_BYTES, limits.LOG_BYTES
+    if len(content) <= place:
+        raise ValueError("it is cut short")
+    while place < len(content):
+        kind, size = struct.unpack_from(f"{order}II", content, place)
+        place += 8 + size
+        if place > len(content):
+            raise ValueError("it is cut short")
+        if kind == _COMPRESSED:
+            room -= len(zlib.decompressobj().decompress(content[place - size : place], room + 1))
+            if room < 0:
+                raise limits.TooLargeError(
+                    f"more than {limits.LOG_BYTES // limits.MB} MB when unpacked, which is the limit."
+                )
+
+
+def _plain(value: Any) -> Any:
+    """Structs as dictionaries, and cell arrays and text as lists. Matrices keep both axes, also with one block."""
+    if not isinstance(value, np.ndarray):
+        return value
+    if value.dtype.names:
+        return {name: _plain(value.flat[0][name]) for name in value.dtype.names} if value.size else None
+    if value.dtype.kind == "U":
+        return value.tolist()
+    if value.dtype.kind == "O":
+        return [cell.item() if isinstance(cell, np.ndarray) and cell.size == 1 else None for cell in value.flat]
+    return value

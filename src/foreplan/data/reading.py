@@ -1,0 +1,143 @@
+"""From paths or a DataFrame to a checked study."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foreplan.data import cells
+from foreplan.data.block_ranges import format_blocks, parse_blocks
+from foreplan.data.covariates import join_covariates, read_covariates
+from foreplan.data.exclusions import Exclusions, ExclusionSource, read_exclusions
+from foreplan.data.identity import match_ids
+from foreplan.data.logs import Log, split_logs
+from foreplan.data.screening import NO_RESPONSES, screen
+from foreplan.data.sheets import TableSource
+from foreplan.data.sources import FILE, from_frame, from_paths
+from foreplan.data.study import LeftOut, Study, nobody_left, some_of
+from foreplan.data.table import ROW, own_columns
+from foreplan.errors import InputError
+from foreplan.tasks import Task, find_task
+
+
+def read(
+    paths: TableSource | Iterable[str | os.PathLike[str]],
+    *,
+    task: str | Task | None = None,
+    covariates: TableSource | Iterable[TableSource] | None = None,
+    exclude: ExclusionSource | None = None,
+    blocks: str | Iterable[int] | None = None,
+    sessions: bool = False,
+    skip_damaged: bool = False,
+) -> Study:
+    """Read logs and trial tables, check them, and return the study.
+
+    `paths` are files, folders to search, or a trial table as a DataFrame. `task` is needed only for a task of your own,
+    or to choose among several in one folder. `covariates` are tables with a row per participant. `exclude` is a file or
+    a list of IDs. `blocks` is like "21-140" or "1-10,30-40", or a list of numbers. With `sessions`, the folder at which
+    the logs' paths differ names the session instead of the group. With `skip_damaged`, damaged logs are left out
+    instead of raising `InputError`.
+    """
+    asked = None if task is None else find_task(task)
+    chosen = None if blocks is None else parse_blocks(blocks)
+    exclusions = Exclusions("", []) if exclude is None else read_exclusions(exclude)
+    people = [] if covariates is None else [read_covariates(source) for source in _several(covariates)]
+    roots = None if isinstance(paths, pd.DataFrame) else _roots(paths)
+    sources = from_frame(paths, asked) if roots is None else from_paths(roots, asked)
+
+    trials, logs = split_logs(sources)
+    passed_over = _passed_over(sources.passed_over)
+    if not logs:
+        wanted = f"logs or trial tables{f' of the task {asked.name}' if asked else ''}"
+        raise InputError(" ".join([f"Found no {wanted} in {some_of(map(str, roots or []))}.", *passed_over]))
+    matches = match_ids(exclusions.ids, {log.participant for log in logs}, exclusions.name)
+    kept, left_out, notes = screen(logs, set(matches.values()), sessions, skip_damaged)
+    if not kept or sources.task is None:
+        raise nobody_left(each.reason for each in left_out)
+    if strangers := [name for name in exclusions.ids if name not in matches]:
+        notes.append(f"{exclusions.name} has {len(strangers)} IDs without a log here: {some_of(strangers)}.")
+    if sessions and not kept[0].session:
+        notes.append("There are no sessions: the logs' folders do not differ.")
+
+    study = Study(
+        sources.task,
+        _collect(sources.task, trials, kept, chosen, left_out),
+        left_out=tuple(sorted(set(left_out))),
+        notes=(*passed_over, *sources.notes, *notes),
+        inputs=sources.inputs | {each.name: each.sha256 for each in (*people, exclusions) if each.sha256},
+        options={
+            "paths": None if roots is None else [str(root) for root in roots],
+            "task": sources.task.name,
+            "covariates": [sheet.name if sheet.sha256 else None for sheet in people],
+            "exclude": exclusions.name if exclusions.sha256 else exclusions.ids or None,
+            "blocks": None if chosen is None else format_blocks(chosen),
+            "sessions": bool(sessions),
+            "skip_damaged": bool(skip_damaged),
+        },
+    )
+    return _in_order(join_covariates(study, people) if people else study)
+
+
+def study_from_table(frame: pd.DataFrame, task: str | Task | None = None) -> Study:
+    """The study in a trial table, after the same checks as for files."""
+    return read(frame, task=task)
+
+
+def _several(given: Any) -> list[Any]:
+    one = isinstance(given, str | bytes | os.PathLike | pd.DataFrame) or not isinstance(given, Iterable)
+    return [given] if one else list(given)
+
+
+def _roots(paths: Any) -> list[Path]:
+    given = _several(paths)
+    if not given or not all(isinstance(path, str | os.PathLike) and os.fspath(path) for path in given):
+        raise InputError("Give the path of a file or folder, a list of such paths, or one DataFrame.")
+    return [Path(os.path.expanduser(path)) for path in given]
+
+
+def _passed_over(paths: Sequence[Path]) -> list[str]:
+    if not paths:
+        return []
+    kinds = Counter(path.suffix.lower() or path.name for path in sorted(paths))
+    listing = some_of(f"{count} {kind}" for kind, count in kinds.most_common())
+    return [f"Passed over {len(paths)} other file{'s' * (len(paths) > 1)} (not data of this task): {listing}."]
+
+
+def _collect(
+    task: Task, trials: pd.DataFrame, logs: list[Log], blocks: np.ndarray | None, left_out: list[LeftOut]
+) -> pd.DataFrame:
+    """The logs' rows in the chosen blocks, with labels for indices. Logs without a response there join `left_out`."""
+    chosen = np.ones(len(trials), bool) if blocks is None else np.isin(trials["block"], blocks)
+    scope = "" if blocks is None else f" in blocks {format_blocks(blocks)}"
+    answered = chosen & (trials["action"].to_numpy() >= 0)
+    rows = {}
+    for log in sorted(logs, key=lambda log: (log.participant, log.session or "")):
+        own = np.arange(log.rows.start, log.rows.stop)
+        if answered[own].any():
+            rows[log] = own[chosen[own]]
+        else:
+            left_out.append(log.left_out(NO_RESPONSES + scope))
+    if not rows:
+        raise nobody_left(each.reason for each in left_out)
+
+    trials = trials.drop(columns=[FILE, ROW, "group", "session"], errors="ignore")
+    trials = trials.take(np.concatenate(list(rows.values()))).reset_index(drop=True)
+    log_of = np.repeat(np.arange(len(rows)), [len(own) for own in rows.values()])
+    for name in ("group", "session"):
+        if any(names := [getattr(log, name) for log in rows]):
+            trials[name] = pd.array(names, dtype="str").take(log_of)
+    return trials.assign(
+        state=cells.labels(task.states, trials["state"].to_numpy()),
+        action=cells.labels(task.actions, trials["action"].to_numpy(), gaps=True),
+        next_state=cells.labels(task.states, trials["next_state"].to_numpy(), gaps=True),
+    )
+
+
+def _in_order(study: Study) -> Study:
+    own = [name for name in own_columns(study.task) if name in study.trials]
+    return replace(study, trials=study.trials[own + [name for name in study.trials if name not in own]])

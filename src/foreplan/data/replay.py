@@ -1,0 +1,99 @@
+"""Replay trials against the task's rules, all logs at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from foreplan.data.design import condition_levels, derived_columns
+from foreplan.data.table import ROW
+from foreplan.tasks import Task, compile_blocks
+
+REWARD_TOLERANCE = 1e-6
+
+
+def replay(task: Task, trials: pd.DataFrame, log: np.ndarray) -> tuple[pd.DataFrame, dict[int, str]]:
+    """Complete the trials with what follows from them, and find each log's first fault.
+
+    `trials` is sorted by `log` (a number per row), block and step, and has indices for states and actions.
+    """
+    block, step, steps, action = (trials[name].to_numpy() for name in ("block", "step", "steps", "action"))
+    opens = np.r_[True, (log[1:] != log[:-1]) | (block[1:] != block[:-1])]
+    firsts, block_of = np.flatnonzero(opens), np.cumsum(opens) - 1
+    state, landed = _complete_states(trials["state"].to_numpy(), action, trials["next_state"].to_numpy(), opens)
+    expected_step = np.where(opens, 1, np.roll(step, 1) + 1)
+    arrived = np.where(opens, -1, np.roll(landed, 1))
+
+    blocks = trials[["steps", *task.column_names]].iloc[firsts]
+    rules, problem = compile_blocks(task, blocks)
+    rule = (problem[block_of], np.minimum(step, rules.cost.shape[1]) - 1, state, action)
+    reached = (rules.next_state[rule] == landed[:, None]) & (rules.probability[rule] > 0)
+    payoffs = rules.reward[rule] - rules.cost[rule][:, None]
+    reward = trials["reward"].to_numpy() if "reward" in trials else np.full(len(trials), np.nan)
+    paid = (reached & (np.abs(payoffs - reward[:, None]) <= REWARD_TOLERANCE)).any(1)
+    flown = (action >= 0) & (landed >= 0)
+
+    def move(row: int) -> str:
+        return f"{task.actions[action[row]]} from {task.states[state[row]]}"
+
+    checks: list[tuple[np.ndarray, Callable[[int], str]]] = [
+        (step < expected_step, lambda row: "this step is there twice (repeated sessions need a session column)"),
+        (step > expected_step, lambda row: f"step {expected_step[row]} is missing"),
+        (step > steps, lambda row: f"the block has only {steps[row]} steps"),
+        *(_constant(trials, name, firsts[block_of]) for name in blocks),
+        (state < 0, lambda row: "the state is missing"),
+        (
+            (arrived >= 0) & (arrived != state),
+            lambda row: (
+                f"the state is {task.states[state[row]]}, but the step before ended at {task.states[arrived[row]]}"
+            ),
+        ),
+        ((action >= 0) & ~rules.available[rule], lambda row: f"{move(row)} is not available"),
+        (flown & ~reached.any(1), lambda row: f"{move(row)} cannot end at {task.states[landed[row]]}"),
+        (
+            flown & ~np.isnan(reward) & ~paid,
+            lambda row: (
+                f"the points change by {reward[row]:g}, but {move(row)} to {task.states[landed[row]]} gives "
+                f"{payoffs[row, reached[row].argmax()]:g} at a cost of {rules.cost[rule][row]:g}"
+            ),
+        ),
+    ]
+    completed = trials.assign(state=state, next_state=landed)
+    for name in derived_columns(task):
+        starts = pd.Series(list(task.states)).array.take(state[firsts])
+        completed[name] = condition_levels(task, blocks.assign(start=starts)).take(block_of)
+        if name in trials:
+            checks.append(_as_derived(trials[name], completed[name]))
+
+    faulty = np.flatnonzero(np.logical_or.reduce([fails for fails, _ in checks]))
+    faults = {}
+    for row in faulty[np.unique(log[faulty], return_index=True)[1]]:
+        line = f"row {trials[ROW].iloc[row]}, " if trials[ROW].iloc[row] else ""
+        problem_text = next(describe(row) for fails, describe in checks if fails[row])
+        faults[int(log[row])] = f"{line}block {block[row]}, step {step[row]}: {problem_text}."
+    return completed, faults
+
+
+def _complete_states(
+    state: np.ndarray, action: np.ndarray, landed: np.ndarray, opens: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """An action without a next state ended where the next step starts; a missed step without a state stays put."""
+    following = np.where(np.roll(opens, -1), -1, np.roll(state, -1))
+    landed = np.where((landed < 0) & (action >= 0), following, landed)
+    idle = (state < 0) & (action < 0) & ~opens
+    state = np.where(idle, np.roll(landed, 1), state)
+    last_known = np.maximum.accumulate(np.where(idle & (state < 0), 0, np.arange(len(state))))
+    return state[last_known], landed
+
+
+def _constant(trials: pd.DataFrame, name: str, first: np.ndarray) -> tuple[np.ndarray, Callable[[int], str]]:
+    values = np.asarray(trials[name])
+    return values != values[
+        first
+    ], lambda row: f"{name} changes within the block, from {values[first[row]]} to {values[row]}"
+
+
+def _as_derived(stated: pd.Series, derived: pd.Series) -> tuple[np.ndarray, Callable[[int], str]]:
+    wrong = (stated != derived).to_numpy(copy=True)
+    wrong[wrong] = stated[wrong].notna() & (stated[wrong].str.casefold() != derived[wrong].str.casefold())
+    return wrong, lambda row: f"{stated.name} is {stated.iloc[row]!r}, but the task's rules give {derived.iloc[row]!r}"

@@ -1,0 +1,162 @@
+"""Read every file that holds data into one table, and remember where each row came from."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from foreplan.data import browser, limits, matlab
+from foreplan.data.cells import as_text, name_as_text
+from foreplan.data.discovery import WRITTEN_TABLE, Candidate, find_candidates, origin
+from foreplan.data.space_log import Played, played_steps, trial_rows
+from foreplan.data.table import ROW, Table, own_columns, read_table
+from foreplan.errors import InputError
+from foreplan.tasks import Task
+
+FILE = "\0file"
+"""A working column: the index into `Sources.paths`."""
+
+
+@dataclass
+class Sources:
+    """`trials` is as in `Table`, unsorted. `rowless` has each file that gave no rows, whose it is, and its damage."""
+
+    task: Task | None = None
+    trials: pd.DataFrame | None = None
+    paths: list[Path | None] = field(default_factory=list)
+    rowless: list[tuple[Path, str, str | None]] = field(default_factory=list)
+    passed_over: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    inputs: dict[str, str] = field(default_factory=dict)
+
+
+def from_frame(frame: pd.DataFrame, task: Task | None) -> Sources:
+    table = read_table(frame, task)
+    return Sources(table.task, table.trials.assign(**{FILE: 0}), [None])
+
+
+def from_paths(roots: Sequence[Path], task: Task | None) -> Sources:
+    candidates, others = find_candidates(roots, task)
+    sources = Sources(passed_over=others)
+    logs = [(file, log) for file in candidates if file.is_log and (log := _read_log(file, task, sources))]
+    tables = []
+    for file in _without_outputs([file for file in candidates if not file.is_log], logs, sources):
+        try:
+            tables.append((file, read_table(file.path, task)))
+        except InputError as error:
+            if file.named and len(roots) == 1:
+                raise
+            sources.rowless.append((file.path, file.path.stem, str(error)))
+    if not logs and not tables:
+        return sources
+
+    examples = {each.task.name: (file.path, each.task) for file, each in (*logs, *tables)}
+    if task is None and len(examples) > 1:
+        found = " and ".join(f"{name} ({path})" for name, (path, _) in examples.items())
+        raise InputError(f"These are data of different tasks: {found}. Choose one with --task (Python: task=).")
+    sources.task = task or next(iter(examples.values()))[1]
+    frames = [_log_rows(sources.task, logs, sources)] if logs else []
+    _add_tables(frames, tables, sources)
+    sources.trials = _stack(sources.task, frames)
+    return sources
+
+
+def _participant_of(path: Path) -> str:
+    reader = matlab if path.suffix.lower() == ".mat" else browser
+    name = reader.participant_of(Path(os.path.abspath(path)))
+    return name_as_text(name) or path.stem
+
+
+def _read_log(file: Candidate, task: Task | None, sources: Sources) -> Played | None:
+    """The log's rows. If it has none, `sources` records why."""
+    path = file.path
+    reader = matlab if path.suffix.lower() == ".mat" else browser
+    try:
+        content = limits.read_bytes(path, limits.LOG_BYTES)
+        log = reader.parse(path, content)
+        if log is None or (task is not None and log.task.column_names != task.column_names):
+            sources.passed_over.append(path)
+            return None
+        played = played_steps(log)
+    except InputError as error:
+        unlike_a_log = reader is matlab and not file.named and matlab.participant_of(path) == path.stem
+        if unlike_a_log and isinstance(error, limits.TooLargeError):
+            sources.passed_over.append(path)
+        else:
+            sources.rowless.append((path, _participant_of(path), f"{path}: {str(error).removeprefix(f'{path}: ')}"))
+        return None
+    sources.inputs[str(path)] = hashlib.sha256(content).hexdigest()
+    if not len(played.columns["step"]):
+        sources.rowless.append((path, _participant_of(path), None))
+        return None
+    return played
+
+
+def _log_rows(task: Task, logs: Sequence[tuple[Candidate, Played]], sources: Sources) -> pd.DataFrame:
+    sources.paths += [file.path for file, _ in logs]
+    file_of = np.repeat(np.arange(len(logs)), [len(log.columns["step"]) for _, log in logs])
+    participants = pd.array([_participant_of(file.path) for file, _ in logs], dtype="str").take(file_of)
+    return trial_rows(task, [log for _, log in logs]).assign(participant=participants, **{FILE: file_of, ROW: 0})
+
+
+def _without_outputs(
+    tables: Sequence[Candidate], logs: Sequence[tuple[Candidate, Played]], sources: Sources
+) -> list[Candidate]:
+    """Leave out simulations and fits where the same folder holds something closer to the lab's own records."""
+    origins = {file: origin(file.path) for file in tables}
+    closest = {file.root: 0 for file, _ in logs}
+    written_roots = {file.root for file in tables if origins[file] and file.path.parent == file.root} - set(closest)
+    for file in tables:
+        if file.root in written_roots and file.path.name == WRITTEN_TABLE and file.path.parent != file.root:
+            origins[file] = 3  # further output inside an output folder
+        closest[file.root] = min(origins[file], closest.get(file.root, origins[file]))
+    for file in tables:
+        if origins[file] > closest[file.root]:
+            _pass_over_table(file, "foreplan wrote it", sources)
+    return [file for file in tables if origins[file] == closest[file.root]]
+
+
+def _add_tables(frames: list[pd.DataFrame], tables: Sequence[tuple[Candidate, Table]], sources: Sources) -> None:
+    """Add each table's rows, except those of a `trials.csv` that only repeats what has been read already."""
+
+    def may_repeat(file: Candidate) -> bool:
+        return not file.named and file.path.name == WRITTEN_TABLE
+
+    def precedence(item: tuple[Candidate, Table]) -> tuple[bool, int, int]:
+        return may_repeat(item[0]), len(item[0].path.parts), -len(item[1].trials)
+
+    people = {person for frame in frames for person in frame["participant"].unique()} if tables else set()
+    for file, table in sorted(tables, key=precedence):
+        own_people = set(table.trials["participant"].unique())
+        if may_repeat(file) and (shared := list(own_people & people)):
+            earlier = np.concatenate([_step_hashes(frame, shared) for frame in frames])
+            if np.isin(_step_hashes(table.trials, shared), earlier).all():
+                _pass_over_table(file, "it repeats other files' trials", sources)
+                continue
+        people |= own_people
+        frames.append(table.trials.assign(**{FILE: len(sources.paths)}))
+        sources.paths.append(file.path)
+        sources.inputs[str(file.path)] = str(table.sha256)
+
+
+def _step_hashes(trials: pd.DataFrame, people: list[str]) -> np.ndarray:
+    steps = trials.loc[trials["participant"].isin(people), ["participant", "block", "step", "state", "action"]]
+    return pd.util.hash_pandas_object(steps[steps["action"] >= 0], index=False).to_numpy()
+
+
+def _pass_over_table(file: Candidate, reason: str, sources: Sources) -> None:
+    sources.passed_over.append(file.path)
+    sources.notes.append(f"{file.path} was not used, because {reason}. To use it, give it as the path.")
+
+
+def _stack(task: Task, frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """One table. A predictor that is text in any file is text in all."""
+    trials = pd.concat(frames, ignore_index=True)
+    for name in trials.columns.difference(own_columns(task)):
+        if trials[name].dtype == object:
+            trials[name] = trials[name].map(as_text, na_action="ignore").astype("str")
+    return trials

@@ -1,0 +1,74 @@
+"""The reader of trial tables. It checks single cells; `replay` checks how they fit together."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from foreplan.data import cells, design, limits
+from foreplan.data.identity import ID_KEYS, with_participant
+from foreplan.data.sheets import TableSource, open_sheet
+from foreplan.tasks import Task
+
+ROW = "\0row"
+"""A working column: the row of the user's table. No file can have a column of this name."""
+
+
+class Table(NamedTuple):
+    """A trial table whose `state`, `action` and `next_state` are indices into the task's tuples (-1: none)."""
+
+    task: Task
+    trials: pd.DataFrame
+    sha256: str | None
+
+
+def own_columns(task: Task) -> list[str]:
+    """The columns that mean something to foreplan, in the order in which it writes them."""
+    keys = ["participant", "group", "session", "block", "step", "steps"]
+    return [*keys, *task.column_names, *design.derived_columns(task), "state", "action", "next_state", "reward", "rt"]
+
+
+def trial_header(task: Task | None) -> Callable[[set[str]], int]:
+    """Scores a header. One with a column or two missing still counts, so that it is refused and not passed over."""
+    task_keys = design.task_keys(task)
+
+    def score(keys: set[str]) -> int:
+        core = len(keys & {"block", "step", "state", "action", "nextstate"}) + bool(keys & ID_KEYS)
+        return core if core >= 4 and (keys & task_keys or not task_keys) else 0
+
+    return score
+
+
+def read_table(source: TableSource, task: Task | None) -> Table:
+    header = "participant, block, step, state, action, next_state and the task's columns"
+    sheet = open_sheet(source, trial_header(task), "trial table", header)
+    task = design.task_of(sheet, task)
+    known = own_columns(task)
+    sheet = with_participant(sheet, known)
+    sheet.require(["block", "step", *design.needed_columns(task), "state", "action", "next_state"])
+
+    columns: dict[str, Any] = {
+        ROW: sheet.cells.index.to_numpy(),
+        "participant": cells.text(sheet, "participant", required=True),
+        "block": cells.counts(sheet, "block", limits.BLOCK_NUMBER),
+        "step": cells.counts(sheet, "step", limits.STEPS),
+        **design.task_columns(sheet, task),
+        "state": cells.choices(sheet, "state", task.states),
+        "action": cells.choices(sheet, "action", task.actions),
+        "next_state": cells.choices(sheet, "next_state", task.states),
+    }
+    for name in ("group", "session", *design.derived_columns(task)):
+        if name in sheet.cells and not cells.text(sheet, name).isna().all():
+            columns[name] = cells.text(sheet, name, required=name == "session")
+    columns |= {name: cells.numbers(sheet, name) for name in ("reward", "rt") if name in sheet.cells}
+    if "rt" in columns:
+        cells.refuse(sheet, "rt", columns["rt"] < 0, "is negative. Leave the cell empty where there is no time")
+    columns |= {name: cells.predictor(sheet, name) for name in sheet.cells if name not in known}
+
+    trials = pd.DataFrame(columns)
+    if "steps" in sheet.cells:
+        trials["steps"] = cells.counts(sheet, "steps", limits.STEPS)
+    else:
+        block_key = [name for name in ("participant", "session", "block") if name in trials]
+        trials["steps"] = trials.groupby(block_key, sort=False)["step"].transform("max")
+    return Table(task, trials, sheet.sha256)

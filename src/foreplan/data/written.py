@@ -1,0 +1,63 @@
+"""The CSV files that foreplan writes, and their inverse."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pandas as pd
+
+from foreplan.errors import InputError
+
+# A spreadsheet runs text that starts like a formula, unless an apostrophe leads it. Text that has such apostrophes
+# already gets one more, so that taking one off always restores it.
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+
+
+def _shield(cell: Any) -> Any:
+    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def unshield(cell: Any) -> Any:
+    """The text as it was before `write_table` kept spreadsheets from running it."""
+    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _map_text(frame: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name, column in frame.items():
+        if not pd.api.types.is_numeric_dtype(column) and any(change(cell) is not cell for cell in set(column.unique())):
+            frame[name] = column.map(change)
+    return frame.rename(columns=change)
+
+
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write UTF-8 CSV without the index. Missing values are empty cells, and floats keep every digit."""
+    _map_text(frame, _shield).to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def read_written(path: str | os.PathLike[str], text_columns: Iterable[str] = ()) -> pd.DataFrame:
+    """Load what `write_table` wrote. Those of `text_columns` that are present stay text even if they look numeric."""
+    try:
+        frame = pd.read_csv(
+            path,
+            dtype={_shield(name): "str" for name in text_columns},
+            dtype_backend="numpy_nullable",
+            float_precision="round_trip",
+            keep_default_na=False,
+            na_values=[""],
+            skip_blank_lines=False,
+            low_memory=False,
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be loaded ({error}).") from error
+    return _map_text(frame.astype({name: _plain_dtype(column) for name, column in frame.items()}), unshield)
+
+
+def _plain_dtype(column: pd.Series) -> Any:
+    """NumPy's types, except for whole numbers and truth values with gaps, which NumPy cannot hold."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return "str"
+    if column.dtype.kind == "f" or (len(column) and column.isna().all()):
+        return float
+    return column.dtype if column.hasnans else getattr(column.dtype, "numpy_dtype", column.dtype)
