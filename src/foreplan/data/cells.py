@@ -12,7 +12,7 @@ import pandas as pd
 from foreplan.data.sheets import Sheet, distinct
 from foreplan.data.written import unshield
 
-NO_VALUE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!", "none", ".", "-", "–", "—"})
+NO_VALUE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!", ".", "-", "–", "—"})
 """What stands for a missing value where a number or a listed value is expected. In text, only an empty cell does."""
 
 _GROUPING = "[ '’]"
@@ -28,12 +28,16 @@ def as_text(cell: Any) -> str:
     """A cell without surrounding space. A whole number has no decimal point."""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
-    return unicodedata.normalize("NFC", unshield(str(cell).strip()).strip())
+    return unicodedata.normalize("NFC", unshield(str(cell).strip()).strip()).replace("\xa0", " ")
 
 
 def name_as_text(name: str) -> str:
     """A file's or folder's name as an ID or level, even if it is not valid Unicode."""
     return as_text(os.fsencode(name).decode(errors="replace"))
+
+
+def is_empty(sheet: Sheet, column: str) -> bool:
+    return not any(map(as_text, distinct(sheet.cells[column])[1]))
 
 
 def text(sheet: Sheet, column: str, *, required: bool = False) -> pd.api.extensions.ExtensionArray:
@@ -42,6 +46,15 @@ def text(sheet: Sheet, column: str, *, required: bool = False) -> pd.api.extensi
     if required:
         _refuse_empty(sheet, column, values.isna()[codes])
     return values.take(codes)
+
+
+def levels(sheet: Sheet, column: str, *, required: bool = False) -> pd.api.extensions.ExtensionArray:
+    """Text in which spellings that differ only in letter case become the commonest one. Genotypes (Aa) keep theirs."""
+    codes, words = pd.factorize(text(sheet, column, required=required))
+    uses = np.bincount(codes[codes >= 0], minlength=len(words))
+    keys = [word if re.fullmatch(r"(?i)((\w)/?\2)+", word) else word.casefold() for word in words]
+    spelling = {key: word for _, word, key in sorted(zip(uses, words, keys, strict=True))}
+    return pd.array([spelling[key] for key in keys], dtype="str").take(codes, allow_fill=True)
 
 
 def numbers(sheet: Sheet, column: str, *, required: bool = False) -> np.ndarray:
@@ -64,7 +77,7 @@ def counts(sheet: Sheet, column: str, limit: int) -> np.ndarray:
 def choices(sheet: Sheet, column: str, allowed: Sequence[Hashable], *, required: bool = False) -> np.ndarray:
     """Each cell's index into `allowed`, and -1 where there is no value."""
     exact = {as_text(value): index for index, value in enumerate(allowed)}
-    loose = dict.fromkeys(NO_VALUE, -1) | {_loosely(label): index for label, index in exact.items()}
+    loose = dict.fromkeys((*NO_VALUE, "none"), -1) | {_loosely(label): index for label, index in exact.items()}
     codes, cells = distinct(sheet.cells[column])
     indices = np.array([exact.get(label, loose.get(_loosely(label), -2)) for label in map(as_text, cells)])[codes]
     refuse(sheet, column, indices == -2, f"is not one of {', '.join(list(exact)[:12])}{', …' * (len(exact) > 12)}")
@@ -86,7 +99,7 @@ def predictor(sheet: Sheet, column: str) -> Any:
     raw = sheet.cells[column]
     if raw.dtype.kind in "iuf":
         return compact(numbers(sheet, column))
-    words = text(sheet, column)
+    words = levels(sheet, column)
     padded_codes = any(re.fullmatch(r"0\d+", word) for word in words.unique().dropna())
     if padded_codes or isinstance(raw.dtype, pd.CategoricalDtype):
         return words
@@ -149,7 +162,7 @@ def _parse_numbers(sheet: Sheet, column: str) -> tuple[np.ndarray, np.ndarray]:
         use_comma = only_comma
     else:
         has_comma = np.array(["," in word for word in words])
-        use_comma = sheet.decimal_comma and sheet.separator == ";"
+        use_comma = sheet.decimal_comma
         doubtful = unclear & (only_point | (has_comma != use_comma))
         problem = (
             "could have decimals or thousands. Write the column's numbers without thousands marks, as 1234 or 1.2340"

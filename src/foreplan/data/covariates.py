@@ -50,7 +50,7 @@ def _rows_by_key(sheet: Sheet, key: list[str], study: Study) -> pd.DataFrame:
     everyone = [*study.participants, *(each.participant for each in study.left_out)]
     participant = listed.map(match_ids(listed, everyone, sheet.name)).astype("str")
     columns = {
-        name: cells.text(sheet, name) if name in ("group", *key) else cells.predictor(sheet, name)
+        name: cells.levels(sheet, name) if name in ("group", *key) else cells.predictor(sheet, name)
         for name in sheet.cells
     }
     people = (

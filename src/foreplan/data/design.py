@@ -13,7 +13,7 @@ from foreplan.tasks import TASKS, Task, find_task
 def read_design(source: TableSource, task: str | Task | None = None) -> tuple[Task, pd.DataFrame]:
     """The task, and the blocks in order: `block`, `steps`, the task's columns, `start`, the condition, extras."""
     header = {"block", "steps", "start"} | task_keys(task)
-    sheet = open_sheet(source, lambda keys: len(keys & header), "design", "the columns of a design")
+    sheet = open_sheet(source, lambda keys: max(len(keys & header) - 1, 0), "design", "the columns of a design")
     task = task_of(sheet, task)
     known = ["block", "steps", *task.column_names, "start", *derived_columns(task)]
     sheet = sheet.spelled(known)
@@ -73,17 +73,13 @@ def task_columns(sheet: Sheet, task: Task) -> dict[str, Any]:
     """The task's columns. A default stands in for a column that is absent or wholly empty, never for single cells."""
     columns = {}
     for name, allowed, default in task.columns:
-        if default is not None and (name not in sheet.cells or _is_empty(sheet.cells[name])):
+        if default is not None and (name not in sheet.cells or cells.is_empty(sheet, name)):
             columns[name] = cells.labels([default], np.zeros(len(sheet.cells), int))
         elif allowed is None:
             columns[name] = cells.compact(cells.numbers(sheet, name, required=True))
         else:
             columns[name] = cells.labels(allowed, cells.choices(sheet, name, allowed, required=True))
     return columns
-
-
-def _is_empty(column: pd.Series) -> bool:
-    return bool((column.isna() | (column == "")).all())
 
 
 def condition_levels(task: Task, blocks: pd.DataFrame) -> Any:

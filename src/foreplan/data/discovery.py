@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreplan.data import browser, sheets
-from foreplan.data.table import trial_header
+from foreplan.data.table import found_header
 from foreplan.errors import InputError
 from foreplan.tasks import Task
 
@@ -38,7 +38,7 @@ def find_candidates(roots: Sequence[Path], task: Task | None) -> tuple[list[Cand
             files.setdefault(os.path.abspath(path), Candidate(path, root))
     candidates, others = [], []
     for _, file in sorted(files.items()):
-        if _may_hold_data(file, task):
+        if (file.named and len(roots) == 1) or _may_hold_data(file, task):
             candidates.append(file)
         else:
             others.append(file.path)
@@ -74,10 +74,10 @@ def _leads_back(folder: Path, name: str) -> bool:
 
 def _may_hold_data(file: Candidate, task: Task | None) -> bool:
     suffix = file.path.suffix.lower()
-    if file.named:
-        return not file.path.name.startswith((".", "~$"))
-    if any(part.startswith((".", "~$", "__MACOSX")) for part in file.path.parts[len(file.root.parts) :]):
+    below_root = file.path.parts[len(file.root.parts) - file.named :]
+    if any(part.startswith((".", "~$", "__MACOSX")) for part in below_root):
         return False
-    if suffix in sheets.SUFFIXES:
-        return sheets.has_header(file.path, trial_header(task))
-    return suffix == ".mat" or browser.is_log_name(file.path.name)
+    if suffix in sheets.SUFFIXES or (file.named and not file.is_log):
+        return sheets.has_header(file.path, found_header(task))
+    named_json = file.named and "debrief" not in file.path.name.lower()
+    return suffix == ".mat" or named_json or browser.is_log_name(file.path.name)

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
@@ -13,13 +13,16 @@ from foreplan.data import cells, limits, sheets
 from foreplan.data.identity import ID_HEADER, id_header, with_participant
 from foreplan.errors import InputError
 
-ExclusionSource = sheets.TableSource | Iterable[str | int]
+ExclusionSource: TypeAlias = sheets.TableSource | Iterable[str | int]
 
 
 class Exclusions(NamedTuple):
+    """`verbatim` IDs were given as Python text, so no spreadsheet has had them."""
+
     name: str
     ids: list[str]
     sha256: str | None = None
+    verbatim: bool = False
 
 
 def read_exclusions(source: ExclusionSource) -> Exclusions:
@@ -30,12 +33,13 @@ def read_exclusions(source: ExclusionSource) -> Exclusions:
         ids = list(source)
         if any(isinstance(each, os.PathLike) for each in ids):
             raise InputError("exclude must be one file, or a list of IDs.")
-        return Exclusions("The exclusion list", sorted(set(map(cells.as_text, ids))))
+        verbatim = all(isinstance(each, str) for each in ids)
+        return Exclusions("The exclusion list", sorted(set(map(cells.as_text, ids))), None, verbatim)
     try:
         sheet = with_participant(sheets.open_sheet(source, id_header, "exclusion list", ID_HEADER))
     except sheets.NoHeaderError:
         assert not isinstance(source, pd.DataFrame)
-        return _read_plain_list(Path(source))
+        return _read_plain_list(Path(os.path.expanduser(source)))
     return Exclusions(sheet.name, sorted(set(cells.text(sheet, "participant").dropna())), sheet.sha256)
 
 

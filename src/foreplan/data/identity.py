@@ -35,15 +35,17 @@ def bare(participant: str) -> str:
     return number[1].lstrip("0") or "0" if number else participant.casefold()
 
 
-def match_ids(listed: Iterable[str], participants: Iterable[str], source: str) -> dict[str, str]:
+def match_ids(
+    listed: Iterable[str], participants: Iterable[str], source: str, verbatim: bool = False
+) -> dict[str, str]:
     """The participant that each listed ID stands for. IDs of people outside the study are not in the result."""
     candidates, spellings = defaultdict(set), defaultdict(set)
     for participant in participants:
         candidates[bare(participant)].add(participant)
     for name in listed:
         spellings[bare(name)].add(name)
-    zeros_kept = any(re.fullmatch(r"0\d+", name) for names in spellings.values() for name in names)
-    matches = {}
+    zeros_kept = verbatim or any(re.fullmatch(r"0\d+", name) for names in spellings.values() for name in names)
+    matches: dict[str, str] = {}
     for key, names in spellings.items():
         people = candidates[key]
         exact = names & people

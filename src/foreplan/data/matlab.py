@@ -49,6 +49,8 @@ def parse(path: Path, content: bytes) -> SpaceLog | None:
     states, actions = block_array(record, "States", 2), block_array(record, "Responses.Keys", 2)
     if _is_training(states, actions):
         return None
+    points = block_array(record, "Points", 2)
+    _forget_unflown_step(states, points)
     return SpaceLog(
         task=NOISY_JUMP,
         planet_types=block_array(record, "PlanetConf", 2),
@@ -56,7 +58,7 @@ def parse(path: Path, content: bytes) -> SpaceLog | None:
         steps=block_array(record, "Conditions.notrials", 2).ravel(),
         states=states,
         actions=actions,
-        points=block_array(record, "Points", 2),
+        points=points,
         rt=block_array(record, "Responses.RT", 2),
         starting_points=np.nan,
         usual_costs=_USUAL_COSTS,
@@ -69,6 +71,14 @@ def _is_training(states: np.ndarray, actions: np.ndarray) -> bool:
         return False
     taken, visited = np.isfinite(actions).sum(1), np.isfinite(states).sum(1)
     return bool(taken.any() and (visited == taken)[taken > 0].all())
+
+
+def _forget_unflown_step(states: np.ndarray, points: np.ndarray) -> None:
+    """When a key's cost ends the game, or Escape does, the rocket never flies and its planet is written down again."""
+    for block, place in np.argwhere(np.isfinite(states))[-1:]:
+        unpaid = block < len(points) and np.isnan(points[block, place - 1 : place]).all()
+        if place and unpaid and states[block, place] == states[block, place - 1]:
+            states[block, place] = np.nan
 
 
 def _load(content: bytes) -> Any:

@@ -55,21 +55,24 @@ def read(
     if not logs:
         wanted = f"logs or trial tables{f' of the task {asked.name}' if asked else ''}"
         raise InputError(" ".join([f"Found no {wanted} in {some_of(map(str, roots or []))}.", *passed_over]))
-    matches = match_ids(exclusions.ids, {log.participant for log in logs}, exclusions.name)
+    matches = match_ids(exclusions.ids, {log.participant for log in logs}, exclusions.name, exclusions.verbatim)
     kept, left_out, notes = screen(logs, set(matches.values()), sessions, skip_damaged)
     if not kept or sources.task is None:
         raise nobody_left(each.reason for each in left_out)
     if strangers := [name for name in exclusions.ids if name not in matches]:
-        notes.append(f"{exclusions.name} has {len(strangers)} IDs without a log here: {some_of(strangers)}.")
+        notes.append(f"{exclusions.name} lists IDs that have no log here: {some_of(strangers)}.")
+    if exclusions.sha256 and not exclusions.ids:
+        notes.append(f"{exclusions.name} lists nobody.")
     if sessions and not kept[0].session:
         notes.append("There are no sessions: the logs' folders do not differ.")
 
+    hashes = [(exclusions.name, exclusions.sha256), *((sheet.name, sheet.sha256) for sheet in people)]
     study = Study(
         sources.task,
         _collect(sources.task, trials, kept, chosen, left_out),
         left_out=tuple(sorted(set(left_out))),
         notes=(*passed_over, *sources.notes, *notes),
-        inputs=sources.inputs | {each.name: each.sha256 for each in (*people, exclusions) if each.sha256},
+        inputs=sources.inputs | {name: sha256 for name, sha256 in hashes if sha256},
         options={
             "paths": None if roots is None else [str(root) for root in roots],
             "task": sources.task.name,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from foreplan.data.layout import label_by_folder
 from foreplan.data.logs import ONE_ID_EACH, Log, grouped
-from foreplan.data.study import LeftOut
+from foreplan.data.study import LeftOut, some_of
 from foreplan.errors import InputError
 
 EXCLUDED = "on the exclusion list"
@@ -30,12 +30,8 @@ def screen(logs: Sequence[Log], excluded: set[str], sessions: bool, skip_damaged
     notes = []
 
     wanted = [log for log in logs if log.participant not in excluded]
-    if (damage := [log.damage for log in wanted if log.damage]) and not skip_damaged:
-        raise InputError(
-            f"{len(damage)} damaged log{'s' * (len(damage) > 1)}:\n"
-            + "".join(f"  {line}\n" for line in sorted(damage))
-            + "Repair them, or go on without them with --skip-damaged (Python: skip_damaged=True)."
-        )
+    if not skip_damaged:
+        _require_undamaged(wanted)
 
     sound = []
     for same in twins:
@@ -59,18 +55,27 @@ def screen(logs: Sequence[Log], excluded: set[str], sessions: bool, skip_damaged
 
     copies = [same for same in grouped(sound, lambda log: log.fingerprint) if len(same) > 1 and same[0].timed]
     for same in copies:
+        same.sort(key=lambda log: (log.participant, log.session or ""))
         left_out += [log.left_out(f"copy: identical to the log of {_others(log, same)}") for log in same]
     copied = {log for same in copies for log in same}
     return Screened([log for log in sound if log not in copied], left_out, list(dict.fromkeys(notes)))
 
 
 def _others(log: Log, same: Sequence[Log]) -> str:
-    names = sorted(
+    return some_of(
         other.participant + (f" (session {other.session})" if other.session else "")
-        for other in same[:10]
+        for other in same
         if other is not log
     )
-    return ", ".join(names) + ", …" * (len(same) > 10)
+
+
+def _require_undamaged(logs: Sequence[Log]) -> None:
+    damaged = sorted((log for log in logs if log.damage), key=lambda log: (log.source, log.participant))
+    if damaged:
+        files = [some_of((str(log.damage) for log in own), "\n  ") for own in grouped(damaged, lambda log: log.path)]
+        heading = f"{len(damaged)} damaged log{'s' * (len(damaged) > 1)}:"
+        advice = "Repair what is listed, or go on without it with --skip-damaged (Python: skip_damaged=True)."
+        raise InputError("\n  ".join([heading, *files]) + f"\n{advice}")
 
 
 def _require_one_log_each(logs: Sequence[Log]) -> None:

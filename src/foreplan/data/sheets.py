@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from foreplan.data import limits
 from foreplan.data.written import unshield
 from foreplan.errors import InputError
 
-TableSource = str | os.PathLike[str] | pd.DataFrame
+TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 HeaderScore = Callable[[set[str]], int]
 """How well a row's cells, as `name_key`s, fit the header that is looked for. 0: not at all."""
 
@@ -41,13 +41,15 @@ def name_key(name: object) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """`cells` has no empty rows, and its index holds the row numbers that the user sees."""
+    """`cells` has no empty rows, and its index holds the row numbers that the user sees.
+
+    `decimal_comma` marks a file with semicolons between its cells and commas in its numbers.
+    """
 
     name: str
     cells: pd.DataFrame
     sha256: str | None = None
     decimal_comma: bool = False
-    separator: str | None = None
 
     def error(self, problem: str, column: str | None = None, position: int | np.integer | None = None) -> InputError:
         row = "" if position is None else f", row {self.cells.index[position]}"
@@ -77,7 +79,7 @@ def open_sheet(source: TableSource, score: HeaderScore, kind: str, header: str) 
         return Sheet(f"The {kind}", _tidy(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), list(frame.columns)))
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"The {kind} must be a path or a DataFrame, not {type(source).__name__}.")
-    path = Path(source)
+    path = Path(os.path.expanduser(source))
     content = limits.read_bytes(path, limits.TABLE_BYTES)
     sheet = (_from_workbook if path.suffix.lower() in WORKBOOKS else _from_text)(path, content, score)
     if sheet is None:
@@ -103,14 +105,12 @@ def top_rows(path: Path, count: int = limits.HEADER_ROWS) -> list[list[list[str]
 
 
 def decode(path: Path, content: bytes) -> str:
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    match = from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=9
-    ).best()
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{path}: not a text file. Save it as CSV (UTF-8) or xlsx.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup if content else ""
+    if text is None or "\0" in text:
+        raise InputError(f"{path}: it has NUL bytes, so it is damaged or not text. Save it as CSV (UTF-8) or xlsx.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
@@ -172,11 +172,10 @@ def _from_text(path: Path, content: bytes, score: HeaderScore) -> Sheet | None:
     width = max(place for place, name in enumerate(header, 1) if name.strip())
     uneven = _filled(grid[widths < width]).index.union(_filled(grid.iloc[:, widths[0] :]).index)
     if len(uneven):
-        count = widths[uneven[0] - above - 1]
+        count = int(widths[uneven[0] - above - 1])
         raise InputError(f"{path}, row {uneven[0]}: it has {count} cell{'s' * (count != 1)}, and the header {width}.")
-    between = re.escape(separator)
-    comma = separator != "," and "," in body and re.search(rf'(?m)\d,\d+[ "]*({between}|$)', body) is not None
-    return Sheet(str(path), _tidy(grid.iloc[1:], header), decimal_comma=comma, separator=separator)
+    comma = separator == ";" and "," in body and re.search(r'(?m)\d,\d+[ "]*(;|$)', body) is not None
+    return Sheet(str(path), _tidy(grid.iloc[1:], header), decimal_comma=comma)
 
 
 def _from_workbook(path: Path, content: bytes, score: HeaderScore) -> Sheet | None:
@@ -186,8 +185,9 @@ def _from_workbook(path: Path, content: bytes, score: HeaderScore) -> Sheet | No
         return None
     if len(titles) > 1:
         raise InputError(f"{path}: the sheets {' and '.join(titles)} could each be meant. Give a file with just one.")
-    [(title, rows)] = _worksheets(path, content, limits.ROWS, only=titles[0])
+    [(title, rows)] = _worksheets(path, content, limits.ROWS + 1, only=titles[0])
     above = headers[title][1]
+    limits.require_within(len(rows), limits.ROWS, "rows", path)
     limits.require_within(len(rows) * max(map(len, rows)), limits.CELLS, "cells", path)
     grid = pd.DataFrame(rows[above:], index=range(above + 1, len(rows) + 1), dtype=object).fillna("")
     return Sheet(str(path), _tidy(grid.iloc[1:], list(grid.iloc[0])))

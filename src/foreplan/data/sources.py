@@ -54,7 +54,8 @@ def from_paths(roots: Sequence[Path], task: Task | None) -> Sources:
     if not logs and not tables:
         return sources
 
-    examples = {each.task.name: (file.path, each.task) for file, each in (*logs, *tables)}
+    examples = {log.task.name: (file.path, log.task) for file, log in logs}
+    examples |= {table.task.name: (file.path, table.task) for file, table in tables}
     if task is None and len(examples) > 1:
         found = " and ".join(f"{name} ({path})" for name, (path, _) in examples.items())
         raise InputError(f"These are data of different tasks: {found}. Choose one with --task (Python: task=).")

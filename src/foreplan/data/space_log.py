@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,13 +59,7 @@ def block_array(record: Any, name: str, ndim: int) -> np.ndarray:
     try:
         if len(entries) > limits.BLOCKS_IN_LOG:
             raise OverflowError(f"{limits.BLOCKS_IN_LOG:,} blocks")
-        if ndim == 2 and isinstance(entries, list):
-            rows = [[] if row is None else row for row in entries]
-            width = max(map(len, rows), default=0)
-            if width > limits.STEPS + 1:
-                raise OverflowError(f"{limits.STEPS} steps in a block")
-            entries = [row + [None] * (width - len(row)) for row in rows] or np.empty((0, 0))
-        array = np.array(entries, float)
+        array = _rectangle(entries) if ndim == 2 and isinstance(entries, list) else np.array(entries, float)
         if array.ndim != ndim or np.isinf(array).any():
             raise ValueError
     except OverflowError as error:
@@ -74,6 +69,20 @@ def block_array(record: Any, name: str, ndim: int) -> np.ndarray:
             f"{name} does not hold {('a number', 'a list of numbers')[ndim - 1]} for each block."
         ) from error
     return array
+
+
+def _rectangle(rows: list[Any]) -> np.ndarray:
+    if set(map(type, rows)) != {list}:
+        if not all(row is None or isinstance(row, list) for row in rows):
+            raise TypeError
+        rows = [row or [] for row in rows]
+    widths = set(map(len, rows))
+    width = max(widths, default=0)
+    if width > limits.STEPS + 1:
+        raise OverflowError(f"{limits.STEPS} steps in a block")
+    if len(widths) > 1:
+        rows = [row + [None] * (width - len(row)) for row in rows]
+    return np.fromiter(chain.from_iterable(rows), float, len(rows) * width).reshape(len(rows), width)
 
 
 def noise_levels(names: Any, where: str) -> np.ndarray:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from foreplan.data import cells, design, limits
 from foreplan.data.identity import ID_KEYS, with_participant
-from foreplan.data.sheets import TableSource, open_sheet
-from foreplan.tasks import Task
+from foreplan.data.sheets import TableSource, name_key, open_sheet
+from foreplan.tasks import TASKS, Task
 
 ROW = "\0row"
 """A working column: the row of the user's table. No file can have a column of this name."""
@@ -39,6 +39,19 @@ def trial_header(task: Task | None) -> Callable[[set[str]], int]:
     return score
 
 
+def found_header(task: Task | None) -> Callable[[set[str]], int]:
+    """Scores a header that was merely found in a folder, where another task's table is not a mistake."""
+    score = trial_header(task)
+
+    def fits(each: Task, keys: set[str]) -> bool:
+        return keys.issuperset(map(name_key, design.needed_columns(each)))
+
+    def foreign(keys: set[str]) -> bool:
+        return task is not None and not fits(task, keys) and any(fits(other, keys) for other in TASKS.values())
+
+    return lambda keys: 0 if foreign(keys) else score(keys)
+
+
 def read_table(source: TableSource, task: Task | None) -> Table:
     header = "participant, block, step, state, action, next_state and the task's columns"
     sheet = open_sheet(source, trial_header(task), "trial table", header)
@@ -58,8 +71,8 @@ def read_table(source: TableSource, task: Task | None) -> Table:
         "next_state": cells.choices(sheet, "next_state", task.states),
     }
     for name in ("group", "session", *design.derived_columns(task)):
-        if name in sheet.cells and not cells.text(sheet, name).isna().all():
-            columns[name] = cells.text(sheet, name, required=name == "session")
+        if name in sheet.cells and not cells.is_empty(sheet, name):
+            columns[name] = cells.levels(sheet, name, required=name == "session")
     columns |= {name: cells.numbers(sheet, name) for name in ("reward", "rt") if name in sheet.cells}
     if "rt" in columns:
         cells.refuse(sheet, "rt", columns["rt"] < 0, "is negative. Leave the cell empty where there is no time")
