@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreplan.data.sheets import Sheet, distinct
-from foreplan.data.written import unshield
+from foreplan.data.sheets import Sheet
 
 NO_VALUE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!", ".", "-", "–", "—"})
 """What stands for a missing value where a number or a listed value is expected. In text, only an empty cell does."""
@@ -28,7 +27,7 @@ def as_text(cell: Any) -> str:
     """A cell without surrounding space. A whole number has no decimal point."""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
-    return unicodedata.normalize("NFC", unshield(str(cell).strip()).strip()).replace("\xa0", " ")
+    return unicodedata.normalize("NFC", str(cell).strip()).replace("\xa0", " ")
 
 
 def name_as_text(name: str) -> str:
@@ -37,11 +36,11 @@ def name_as_text(name: str) -> str:
 
 
 def is_empty(sheet: Sheet, column: str) -> bool:
-    return not any(map(as_text, distinct(sheet.cells[column])[1]))
+    return not any(map(as_text, sheet.distinct(column)[1]))
 
 
 def text(sheet: Sheet, column: str, *, required: bool = False) -> pd.api.extensions.ExtensionArray:
-    codes, cells = distinct(sheet.cells[column])
+    codes, cells = sheet.distinct(column)
     values = pd.array([as_text(cell) or None for cell in cells], dtype="str")
     if required:
         _refuse_empty(sheet, column, values.isna()[codes])
@@ -78,7 +77,7 @@ def choices(sheet: Sheet, column: str, allowed: Sequence[Hashable], *, required:
     """Each cell's index into `allowed`, and -1 where there is no value."""
     exact = {as_text(value): index for index, value in enumerate(allowed)}
     loose = dict.fromkeys((*NO_VALUE, "none"), -1) | {_loosely(label): index for label, index in exact.items()}
-    codes, cells = distinct(sheet.cells[column])
+    codes, cells = sheet.distinct(column)
     indices = np.array([exact.get(label, loose.get(_loosely(label), -2)) for label in map(as_text, cells)])[codes]
     refuse(sheet, column, indices == -2, f"is not one of {', '.join(list(exact)[:12])}{', …' * (len(exact) > 12)}")
     if required:
@@ -147,7 +146,7 @@ def _parse_numbers(sheet: Sheet, column: str) -> tuple[np.ndarray, np.ndarray]:
     raw = sheet.cells[column]
     if raw.dtype.kind in "iuf":
         return raw.to_numpy(float, na_value=np.nan), np.zeros(len(raw), bool)
-    codes, cells = distinct(raw)
+    codes, cells = sheet.distinct(column)
     words = [str(cell) for cell in cells]
     if not sheet.decimal_comma and not re.search(r"[^\d.e+\-]", "".join(words)):
         try:

@@ -62,11 +62,9 @@ def screen(logs: Sequence[Log], excluded: set[str], sessions: bool, skip_damaged
 
 
 def _others(log: Log, same: Sequence[Log]) -> str:
-    return some_of(
-        other.participant + (f" (session {other.session})" if other.session else "")
-        for other in same
-        if other is not log
-    )
+    named = [other for other in same[:9] if other is not log]
+    names = ", ".join(other.participant + (f" (session {other.session})" if other.session else "") for other in named)
+    return names + " and others" * (len(same) > len(named) + 1)
 
 
 def _require_undamaged(logs: Sequence[Log]) -> None:

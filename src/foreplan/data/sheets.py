@@ -55,6 +55,11 @@ class Sheet:
         row = "" if position is None else f", row {self.cells.index[position]}"
         return InputError(f"{self.name}{row}{f', column {column}' if column else ''}: {problem}")
 
+    def distinct(self, column: str) -> tuple[np.ndarray, list[Any]]:
+        """Each row's index into the column's different cells, and those cells, so that each is interpreted once."""
+        codes, cells = _distinct(self.cells[column])
+        return codes, list(map(unshield, cells)) if self.sha256 else cells
+
     def spelled(self, names: Iterable[str], aliases: Mapping[str, str] | None = None) -> "Sheet":
         """The sheet with the columns that stand for `names` spelled exactly so."""
         spelling = {name_key(name): name for name in names}
@@ -113,8 +118,8 @@ def decode(path: Path, content: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """A column's distinct cells, so that each is interpreted once, and each row's index into them. Missing is ""."""
+def _distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """Like `pd.factorize`, with an empty text at index -1 for the missing cells."""
     try:
         codes, cells = pd.factorize(column)
     except TypeError:  # lists and the like
@@ -229,7 +234,7 @@ def _filled(grid: pd.DataFrame) -> pd.DataFrame:
     """The rows that hold anything."""
     empty = np.arange(len(grid))
     for _, column in grid.items():
-        codes, cells = distinct(column.iloc[empty])
+        codes, cells = _distinct(column.iloc[empty])
         empty = empty[np.array([not str(cell).strip() for cell in cells])[codes]]
     return grid.drop(grid.index[empty]) if len(empty) else grid
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -110,9 +111,9 @@ def _without_outputs(
     """Leave out simulations and fits where the same folder holds something closer to the lab's own records."""
     origins = {file: origin(file.path) for file in tables}
     closest = {file.root: 0 for file, _ in logs}
-    written_roots = {file.root for file in tables if origins[file] and file.path.parent == file.root} - set(closest)
+    outputs = {file.path.parent for file in tables if origins[file]}
     for file in tables:
-        if file.root in written_roots and file.path.name == WRITTEN_TABLE and file.path.parent != file.root:
+        if not file.named and file.path.name == WRITTEN_TABLE and outputs.intersection(file.path.parent.parents):
             origins[file] = 3  # further output inside an output folder
         closest[file.root] = min(origins[file], closest.get(file.root, origins[file]))
     for file in tables:
@@ -130,23 +131,30 @@ def _add_tables(frames: list[pd.DataFrame], tables: Sequence[tuple[Candidate, Ta
     def precedence(item: tuple[Candidate, Table]) -> tuple[bool, int, int]:
         return may_repeat(item[0]), len(item[0].path.parts), -len(item[1].trials)
 
-    people = {person for frame in frames for person in frame["participant"].unique()} if tables else set()
+    seen: defaultdict[str, set[int]] = defaultdict(set)
+    watched = {person for file, table in tables if may_repeat(file) for person in table.trials["participant"].unique()}
+    for frame in frames:
+        seen.update(_steps_by_person(frame, watched))
     for file, table in sorted(tables, key=precedence):
-        own_people = set(table.trials["participant"].unique())
-        if may_repeat(file) and (shared := list(own_people & people)):
-            earlier = np.concatenate([_step_hashes(frame, shared) for frame in frames])
-            if np.isin(_step_hashes(table.trials, shared), earlier).all():
-                _pass_over_table(file, "it repeats other files' trials", sources)
-                continue
-        people |= own_people
+        steps = _steps_by_person(table.trials, watched if len(tables) + len(frames) > 1 else set())
+        known = [person for person in steps if person in seen]
+        if may_repeat(file) and known and all(steps[person] <= seen[person] for person in known):
+            _pass_over_table(file, "it repeats other files' trials", sources)
+            continue
+        for person, own in steps.items():
+            seen[person] |= own
         frames.append(table.trials.assign(**{FILE: len(sources.paths)}))
         sources.paths.append(file.path)
         sources.inputs[str(file.path)] = str(table.sha256)
 
 
-def _step_hashes(trials: pd.DataFrame, people: list[str]) -> np.ndarray:
-    steps = trials.loc[trials["participant"].isin(people), ["participant", "block", "step", "state", "action"]]
-    return pd.util.hash_pandas_object(steps[steps["action"] >= 0], index=False).to_numpy()
+def _steps_by_person(trials: pd.DataFrame, people: set[str]) -> dict[str, set[int]]:
+    """A hash of each step, for those of `people` who are in the table."""
+    if not people:
+        return {}
+    hashes = pd.util.hash_pandas_object(trials[["block", "step", "state", "action"]], index=False).to_numpy()
+    rows = trials.groupby("participant").indices
+    return {person: set(hashes[own].tolist()) for person, own in rows.items() if person in people}
 
 
 def _pass_over_table(file: Candidate, reason: str, sources: Sources) -> None:

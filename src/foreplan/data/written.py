@@ -23,17 +23,25 @@ def unshield(cell: Any) -> Any:
     return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def _texts(frame: pd.DataFrame) -> dict[Any, list[str]]:
+    """The different texts in each column that can hold any."""
+    columns = frame.select_dtypes(exclude=["number", "bool"]).items()
+    return {name: [cell for cell in column.unique() if isinstance(cell, str)] for name, column in columns}
+
+
 def _map_text(frame: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:
     frame = frame.copy(deep=False)
-    for name, column in frame.items():
-        if not pd.api.types.is_numeric_dtype(column) and any(change(cell) is not cell for cell in set(column.unique())):
-            frame[name] = column.map(change)
+    for name, cells in _texts(frame).items():
+        if any(change(cell) != cell for cell in cells):
+            frame[name] = frame[name].map(change)
     return frame.rename(columns=change)
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write UTF-8 CSV without the index. Missing values are empty cells, and floats keep every digit."""
-    _map_text(frame, _shield).to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+    # Python's writer quotes a carriage return only if the lines end in one.
+    has_return = any("\r" in cell for cells in _texts(frame).values() for cell in cells)
+    _map_text(frame, _shield).to_csv(path, index=False, encoding="utf-8", lineterminator="\r\n" if has_return else "\n")
 
 
 def read_written(path: str | os.PathLike[str], text_columns: Iterable[str] = ()) -> pd.DataFrame:
@@ -43,7 +51,6 @@ def read_written(path: str | os.PathLike[str], text_columns: Iterable[str] = ())
             path,
             dtype={_shield(name): "str" for name in text_columns},
             dtype_backend="numpy_nullable",
-            float_precision="round_trip",
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
