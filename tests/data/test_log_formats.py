@@ -1,3 +1,4 @@
+import struct
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
-from scipy.io import savemat
+from scipy.io import loadmat, savemat
 
 from foreplan.data import read
 from foreplan.errors import InputError
@@ -201,3 +202,14 @@ def test_reading_browser_logs_loads_no_heavy_library(tmp_path, write_study):
     code = "import sys, foreplan.data as data; data.read(sys.argv[1]); print(*sys.modules)"
     run = subprocess.run([sys.executable, "-c", code, write_study(tmp_path, "1")], capture_output=True, check=True)
     assert not {"jax", "scipy.io", "openpyxl", "bs4"} & set(run.stdout.decode().split())
+
+
+def test_an_uncompressed_matlab_log_is_checked_before_scipy_reads_it(tmp_path, play, write_matlab):
+    path = write_matlab(tmp_path / "007.mat", play())
+    packed = read(path).trials
+    savemat(path, {"data": loadmat(path)["data"]})
+    assert_frame_equal(read(path).trials, packed)
+    doubles = struct.pack("=II", 9, 8 * 12)
+    path.write_bytes(path.read_bytes().replace(doubles, struct.pack("=II", 200, 8 * 12), 1))
+    with pytest.raises(InputError, match="structure is broken"):
+        read(path)

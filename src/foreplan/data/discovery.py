@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
 def find_candidates(roots: Sequence[Path], task: Task | None) -> tuple[list[Candidate], list[Path]]:
     """The files that may hold data, each once and in a fixed order, and all other files."""
     files: dict[str, Candidate] = {}
-    for root in sorted(roots, key=lambda root: (root.is_dir(), len(root.absolute().parts))):
+    for root in sorted(roots, key=lambda root: (os.path.isdir(root), len(root.absolute().parts))):
         if not os.path.exists(root):
             raise InputError(f"{root}: no such file or folder.")
         for path in _walk(root) if root.is_dir() else [root]:

@@ -62,5 +62,6 @@ def _read_plain_list(path: Path) -> Exclusions:
             raise InputError(
                 f"{path}: {each!r} is more than an ID. Put remarks after a #, or add a header with {ID_HEADER}."
             )
-        listed = listed - {each} | set(words)
+        listed.remove(each)
+        listed.update(words)
     return Exclusions(str(path), sorted(listed), hashlib.sha256(content).hexdigest())

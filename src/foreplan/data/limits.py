@@ -1,6 +1,6 @@
 """How large an input may be. Every limit is far above what a study brings, and is checked before the work it guards."""
 
-import stat
+import os
 from pathlib import Path
 
 from foreplan.errors import InputError
@@ -29,11 +29,10 @@ def require_within(count: float, limit: int, what: str, where: object) -> None:
 def read_bytes(path: Path, limit: int, *, head: int = -1) -> bytes:
     """A file's content, or its first `head` bytes."""
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise InputError(f"{path}: not a file.")
+        if not os.path.isfile(path):
+            raise InputError(f"{path}: no such file.")
         if head < 0:
-            require_within(status.st_size / MB, limit // MB, "MB", path)
+            require_within(path.stat().st_size / MB, limit // MB, "MB", path)
         with path.open("rb") as file:
             return file.read(head)
     except OSError as error:

@@ -29,7 +29,8 @@ _ID_IN_NAME = [
 _USUAL_COSTS = (2.0, 5.0)
 _TRAINING_BLOCKS = 20
 _HEADER_BYTES = 128
-_COMPRESSED = 15
+_MATRIX, _COMPRESSED = 14, 15
+_ELEMENT_TYPES = frozenset({1, 2, 3, 4, 5, 6, 7, 9, 12, 13, _MATRIX, 16, 17, 18})
 
 
 def participant_of(path: Path) -> str:
@@ -118,12 +119,26 @@ def _check_elements(content: bytes) -> None:
         place += 8 + size
         if place > len(content):
             raise ValueError("it is cut short")
-        if kind == _COMPRESSED:
+        if kind != _COMPRESSED:
+            _check_tags(content[place - size : place], order)
+        else:
             room -= len(zlib.decompressobj().decompress(content[place - size : place], room + 1))
             if room < 0:
                 raise limits.TooLargeError(
                     f"more than {limits.LOG_BYTES // limits.MB} MB when unpacked, which is the limit."
                 )
+
+
+def _check_tags(matrix: bytes, order: str) -> None:
+    """An uncompressed variable has no checksum, and an unknown type of element in it crashes SciPy's reader."""
+    place = 0
+    while place + 8 <= len(matrix):
+        kind, size = struct.unpack_from(f"{order}II", matrix, place)
+        if kind >> 16:  # a small element, whose size and data are inside the tag
+            kind, size = kind & 0xFFFF, 0
+        if kind not in _ELEMENT_TYPES or (kind != _MATRIX and place + 8 + size > len(matrix)):
+            raise ValueError("its structure is broken")
+        place += 8 if kind == _MATRIX else 8 + size + -size % 8
 
 
 def _plain(value: Any) -> Any:

@@ -154,7 +154,7 @@ def _from_text(path: Path, content: bytes, score: HeaderScore) -> Sheet | None:
     if (found := _find_separator(text, score)) is None:
         return None
     separator, above = found
-    body = text.split("\n", above)[-1]
+    body = text.split("\n", above)[-1].rstrip("\n")
     try:
         widths = np.fromiter(map(len, _records(io.StringIO(body), separator)), int)
         limits.require_within(widths.max(), limits.COLUMNS, "columns", path)
