@@ -30,6 +30,7 @@ _USUAL_COSTS = (2.0, 5.0)
 _TRAINING_BLOCKS = 20
 _HEADER_BYTES = 128
 _MATRIX, _COMPRESSED = 14, 15
+_PLAIN_CLASSES, _SPARSE, _COMPLEX = range(4, 16), 5, 0x800
 _ELEMENT_TYPES = frozenset({1, 2, 3, 4, 5, 6, 7, 9, 12, 13, _MATRIX, 16, 17, 18})
 
 
@@ -120,7 +121,7 @@ def _check_elements(content: bytes) -> None:
         if place > len(content):
             raise ValueError("it is cut short")
         if kind != _COMPRESSED:
-            _check_tags(content[place - size : place], order)
+            _check_matrix(memoryview(content)[place - size : place], order)
         else:
             room -= len(zlib.decompressobj().decompress(content[place - size : place], room + 1))
             if room < 0:
@@ -129,16 +130,24 @@ def _check_elements(content: bytes) -> None:
                 )
 
 
-def _check_tags(matrix: bytes, order: str) -> None:
-    """An uncompressed variable has no checksum, and an unknown type of element in it crashes SciPy's reader."""
-    place = 0
-    while place + 8 <= len(matrix):
+def _check_matrix(matrix: memoryview, order: str) -> None:
+    """An uncompressed variable has no checksum, and SciPy's reader crashes on one whose elements are out of place."""
+    place, kinds = 0, []
+    while place < len(matrix):
         kind, size = struct.unpack_from(f"{order}II", matrix, place)
         if kind >> 16:  # a small element, whose size and data are inside the tag
             kind, size = kind & 0xFFFF, 0
-        if kind not in _ELEMENT_TYPES or (kind != _MATRIX and place + 8 + size > len(matrix)):
+        if kind not in _ELEMENT_TYPES or place + 8 + size > len(matrix):
             raise ValueError("its structure is broken")
-        place += 8 if kind == _MATRIX else 8 + size + -size % 8
+        if kind == _MATRIX:
+            _check_matrix(matrix[place + 8 : place + 8 + size], order)
+        kinds.append(kind)
+        place += 8 + size + -size % 8
+    flags = struct.unpack_from(f"{order}I", matrix, 8)[0] if kinds else 0
+    if flags & 0xFF in _PLAIN_CLASSES:  # flags, shape, name, values, and perhaps imaginary parts
+        needed = 4 + bool(flags & _COMPLEX) + 2 * (flags & 0xFF == _SPARSE)
+        if _MATRIX in kinds or len(kinds) < needed:
+            raise ValueError("its structure is broken")
 
 
 def _plain(value: Any) -> Any:
