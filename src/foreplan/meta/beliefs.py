@@ -87,7 +87,7 @@ def observe(beliefs: Beliefs, mean: np.ndarray, count: np.ndarray | int, noise_s
         error = noise_sd / np.sqrt(count)
         root_weight = np.where(np.isinf(beliefs.sd), 1.0, beliefs.sd / np.hypot(beliefs.sd, error))
         return Beliefs(
-            np.where(learns, beliefs.mean + root_weight**2 * (mean - beliefs.mean), beliefs.mean),
+            np.where(learns, beliefs.mean + (mean - beliefs.mean) / (1 + (error / beliefs.sd) ** 2), beliefs.mean),
             np.where(learns, error * root_weight, beliefs.sd),
         )
 
