@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -22,3 +23,8 @@ def pytest_sessionfinish(session):
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and os.environ.get("FOREPLAN_NO_SKIPS"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def expected(shared):
+    return lambda name: json.loads((shared / "expected" / f"{name}.json").read_text())

@@ -14,7 +14,7 @@ def find_task(task: str | Task) -> Task:
     if isinstance(task, Task):
         return task
     if task not in TASKS:
-        raise unknown("task", task, TASKS)
+        raise unknown("task", str(task), TASKS)
     return TASKS[task]
 
 

@@ -1,0 +1,20 @@
+"""The value recursion, strategies, depth rules and the choice rule. Runs on NumPy or JAX, and imports only NumPy."""
+
+from foreplan.planning.agent import SCOPES, Agent, make_agent
+from foreplan.planning.depth import DEPTH_RULES
+from foreplan.planning.parameters import Parameter, Prior
+from foreplan.planning.strategies import STRATEGIES, Event, Memory, Option, Strategy
+
+__all__ = [
+    "DEPTH_RULES",
+    "SCOPES",
+    "STRATEGIES",
+    "Agent",
+    "Event",
+    "Memory",
+    "Option",
+    "Parameter",
+    "Prior",
+    "Strategy",
+    "make_agent",
+]

@@ -1,0 +1,77 @@
+"""Arithmetic that runs on NumPy and on JAX alike. `xp` is always the array library in use."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Array = Any
+"""A NumPy or JAX array, or a Python number that stands for a constant array."""
+
+NEVER = -1e30
+"""The value of what cannot be chosen. Finite, so that differences and gradients stay finite too."""
+
+
+def compact(array: np.ndarray) -> Array:
+    """Shrink every axis along which `array` is constant to length 1, and a constant array to a Python number.
+
+    Broadcasting gives the array back. Compiled code then skips most of the work on shared designs and absent costs.
+    """
+    for axis in range(array.ndim):
+        first = array.take([0], axis)
+        if array.shape[axis] > 1 and (array == first).all():
+            array = first
+    return array.item() if array.size == 1 else array
+
+
+def choose(xp: Any, condition: Array, yes: Array, no: Array) -> Array:
+    """`xp.where`, at no cost when the condition is a constant."""
+    if isinstance(condition, bool):
+        return yes if condition else no
+    return xp.where(condition, yes, no)
+
+
+def total(terms: Sequence[Array]) -> Array:
+    """The sum of a few arrays. Short sums are spelt out, since compilers fuse them with what surrounds them."""
+    return reduce(add, terms)
+
+
+class Scaled(NamedTuple):
+    """The number `factor * exp(shift)`, with `factor` of moderate size.
+
+    Probabilities held this way cannot underflow, and a block's many products and sums need only one logarithm.
+    """
+
+    shift: Array
+    factor: Array = 1.0
+
+    def times(self, other: "Scaled") -> "Scaled":
+        return Scaled(self.shift + other.shift, self.factor * other.factor)
+
+    def where(self, xp: Any, condition: Array, other: "Scaled") -> "Scaled":
+        """This number where the condition holds, and `other` elsewhere."""
+        return Scaled(*(choose(xp, condition, yes, no) for yes, no in zip(self, other, strict=True)))
+
+    def log(self, xp: Any) -> Array:
+        return self.shift + xp.log(self.factor)
+
+    def value(self, xp: Any) -> Array:
+        return self.factor * xp.exp(self.shift)
+
+
+ONE = Scaled(0.0)
+
+
+def add_up(xp: Any, terms: Sequence[Scaled]) -> tuple[Scaled, list[Array]]:
+    """The sum of some numbers, and each one's share of it, with one exponential fewer than there are terms."""
+    shift, parts = terms[0].shift, [terms[0].factor]
+    for term in terms[1:]:
+        gap = shift - term.shift
+        ratio, leads = xp.exp(-xp.abs(gap)), gap > 0
+        parts = [*(xp.where(leads, part, part * ratio) for part in parts), xp.where(leads, ratio, 1) * term.factor]
+        shift = xp.maximum(shift, term.shift)
+    whole = total(parts)
+    inverse = 1 / whole
+    return Scaled(shift, whole), [part * inverse for part in parts]
