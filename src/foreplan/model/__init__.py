@@ -1,0 +1,1 @@
+"""The population, formulas and the likelihood."""

@@ -1,0 +1,157 @@
+"""Everything that the likelihood needs from a study, gathered once. Arrays broadcast to (participant, slot)."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foreplan.data import Study
+from foreplan.model.layout import Layout, step_array
+from foreplan.planning import Agent, Event
+from foreplan.planning.arrays import Array, compact
+from foreplan.planning.choice import advantages
+from foreplan.planning.memory import event_of, first_memory
+from foreplan.planning.planner import Mind, Table, Tree, at_nodes, believed, build_table, build_tree
+from foreplan.planning.strategies import Values
+from foreplan.tasks import Successors, compile_blocks
+
+TREE_FAVOUR = 2.5
+"""A table's edge costs about this many of a tree's, since its successors must be looked up."""
+
+
+class History(NamedTuple):
+    """What a strategy's memory is built from. Axes (slot, step, participant), and (slot, participant) for `fresh`."""
+
+    start: tuple[float, ...]
+    events: Event
+    fresh: np.ndarray
+
+
+class Evidence(NamedTuple):
+    """The choices, and the means to value them: `known` advantages, or else `trees` (one a step), or else a `table`.
+
+    `pairs` lists each (step, look-ahead) that some block may use. `action` (0 where there was no response), `answered`,
+    `available` and `known` have one row for each pair, on a first axis.
+    """
+
+    agent: Agent
+    horizons: tuple[int, ...]
+    horizon: Array
+    pairs: tuple[tuple[int, int], ...]
+    action: Array
+    answered: Array
+    available: tuple[Array, ...]
+    known: tuple[Array, ...] | None = None
+    trees: tuple[Tree, ...] = ()
+    table: Table | None = None
+    states: tuple[Array, ...] = ()
+    history: History | None = None
+
+    @property
+    def steps(self) -> range:
+        return range(self.pairs[-1][0] + 1)
+
+    def look_aheads(self, step: int) -> list[int]:
+        return [look_ahead for at, look_ahead in self.pairs if at == step]
+
+
+def gather(study: Study, layout: Layout, agent: Agent) -> Evidence:
+    """Collect the evidence. A planner without parameters is run here, once, in double precision."""
+    task, strategy = study.task, agent.strategy
+    successors, problem = compile_blocks(task, study.blocks)
+    problem, horizon = _narrow(layout.spread(problem)), layout.spread(study.blocks["steps"].to_numpy(int))
+    action = step_array(study, layout, "action", task.actions)
+    state = step_array(study, layout, "state", task.states)
+    state = np.where(state < 0, state[0, layout.participant, layout.slot][layout.row], state)
+    rule_step = np.minimum(np.arange(len(state)), successors.cost.shape[1] - 1)
+    cell = (problem, rule_step[:, None, None], state)
+    available = successors.available[cell]
+    taken = np.where(action < 0, available.argmax(-1), action)
+    horizons = tuple(np.unique(horizon).tolist())
+    cases = product(agent.depths, range(len(state)), horizons)
+    pairs = tuple(sorted({(step, n) for depth, step, h in cases for n in agent.look_aheads(depth, step, h)}))
+    rows = [step for step, _ in pairs]
+    seen = compact(taken[rows]), compact(action[rows] >= 0), tuple(map(compact, np.moveaxis(available[rows], -1, 0)))
+    evidence = Evidence(agent, horizons, compact(horizon), pairs, *seen)
+    if strategy.parameters and _trees_are_smaller(evidence, successors):
+        trees = (
+            build_tree(strategy, successors, problem, step, _narrow(visited), evidence.look_aheads(step)[-1])
+            for step, visited in enumerate(state)
+        )
+        evidence = evidence._replace(trees=tuple(trees))
+    else:
+        evidence = evidence._replace(table=build_table(strategy, successors, problem), states=tuple(state[:, None]))
+    if strategy.memory:
+        next_state = step_array(study, layout, "next_state", task.states)
+        events = event_of(successors, (*cell, taken), next_state)
+        events = events._replace(kind=np.where((action < 0) | (next_state < 0), -1, events.kind))
+        fresh = layout.spread(~study.blocks.duplicated(study.block_key[:-1]).to_numpy())
+        by_slot = Event(*(np.moveaxis(array, -1, 0) for array in events))
+        evidence = evidence._replace(history=History(first_memory(agent, successors), by_slot, fresh.T))
+    if not strategy.parameters:
+        evidence = evidence._replace(known=plan(np, python_scan, evidence, {}), table=None, states=(), history=None)
+    return evidence
+
+
+def _narrow(array: np.ndarray) -> np.ndarray:
+    return array[:1] if (array == array[:1]).all() else array
+
+
+def _trees_are_smaller(evidence: Evidence, successors: Successors) -> bool:
+    strategy = evidence.agent.strategy
+    edges = int(believed(strategy, successors).any((0, 1, 2)).sum())
+    needed = [evidence.look_aheads(step) for step in evidence.steps]
+    in_trees = sum(edges**level for step in needed for look_ahead in step for level in range(1, look_ahead + 1))
+    layers = [step[-1] for step in needed]
+    in_table = edges * successors.cost.shape[2] * (sum(layers) if strategy.memory else max(layers))
+    return in_trees <= TREE_FAVOUR * in_table
+
+
+def python_scan(advance: Callable, carry: Any, inputs: tuple[np.ndarray, ...]) -> tuple[Any, np.ndarray]:
+    """`jax.lax.scan` for NumPy, for a tuple of inputs and one output."""
+    outputs = []
+    for items in zip(*inputs, strict=True):
+        carry, output = advance(carry, items)
+        outputs.append(output)
+    return carry, np.stack(outputs)
+
+
+def _memories(xp: Any, scan: Callable, evidence: Evidence, values: Values) -> Sequence[Sequence[Array]]:
+    """The memory before each step: axes (step, item, participant, slot)."""
+    history, strategy = evidence.history, evidence.agent.strategy
+    if history is None or strategy.memory is None or not history.start:
+        return [()] * len(evidence.steps)
+    update, names = strategy.memory.update, [parameter.name for parameter in strategy.parameters]
+
+    def advance(memory: Any, block: tuple[Array, ...]) -> tuple[Any, Array]:
+        fresh, kind, hit, reward, *own = block
+        memory = tuple(xp.where(fresh, start, item) for start, item in zip(history.start, memory, strict=True))
+        before = []
+        for step in evidence.steps:
+            before.append(xp.stack(memory))
+            memory = update(memory, Event(kind[step], hit[step], reward[step]), dict(zip(names, own, strict=True)))
+        return memory, xp.stack(before)
+
+    own = [xp.broadcast_to(values[name], history.fresh.T.shape).T for name in names]
+    blank = tuple(xp.zeros_like(history.events.hit[0, 0]) for _ in history.start)
+    return xp.moveaxis(scan(advance, blank, (history.fresh, *history.events, *own))[1], 0, -1)
+
+
+def plan(xp: Any, scan: Callable, evidence: Evidence, values: Values) -> tuple[Array, ...]:
+    """The advantage of each action after the first, with axes (pair, participant, slot), at the visited states."""
+    if evidence.known is not None:
+        return evidence.known
+    rows, solve = [], None
+    for step, memory in enumerate(_memories(xp, scan, evidence, values)):
+        mind = Mind(evidence.agent, values, tuple(memory))
+        if evidence.table and (solve is None or evidence.history):
+            solve = evidence.table.solve(xp, mind)
+        for look_ahead in evidence.look_aheads(step):
+            if solve:
+                everywhere = advantages(evidence.agent, solve(step, look_ahead))
+                rows.append([at_nodes(xp, gain, evidence.states[step]) for gain in everywhere])
+            else:
+                rows.append(advantages(evidence.agent, evidence.trees[step].solve(xp, mind, look_ahead)))
+    shape = np.broadcast_shapes((1, 1, 1), *(np.shape(gain) for row in rows for gain in row))
+    return tuple(xp.concatenate([xp.broadcast_to(gain, shape) for gain in gains]) for gains in zip(*rows, strict=True))

@@ -1,0 +1,114 @@
+"""Which predictors act on which parameters: the user's formulas, completed by the defaults and checked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreplan.data import Study
+from foreplan.errors import InputError, unknown
+from foreplan.model.formula import Term, Variable, crossed, formula_text, parse_formula, term_name
+from foreplan.model.predictors import Predictor, find_column, incomplete, make_predictor, term_columns
+from foreplan.planning import Agent, Parameter
+
+MAX_COLUMNS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The study less those who lack a predictor, its predictors, and the terms of each formula that was settled."""
+
+    study: Study
+    predictors: Mapping[Variable, Predictor]
+    formulas: Mapping[str, tuple[Term, ...]]
+    notes: tuple[str, ...] = ()
+
+    def terms(self, agent: Agent, parameter: Parameter) -> tuple[Term, ...]:
+        """Its own formula's terms. Failing that, β and θ take depth's, and the others depth's participant-level ones."""
+        outcome = outcome_of(agent, parameter)
+        if outcome in self.formulas:
+            return self.formulas[outcome]
+        shared = outcome == "beta" or parameter in agent.biases
+        return tuple(term for term in self.formulas["depth"] if shared or not self.within(term))
+
+    def within(self, term: Term) -> Term:
+        """The part of a term that varies within participants."""
+        return tuple(variable for variable in term if self.predictors[variable].within)
+
+    def columns(self, term: Term) -> np.ndarray:
+        """Axes (block, column)."""
+        values = {variable: self.predictors[variable].values for variable in term}
+        columns = term_columns(term, self.predictors, values)
+        return np.broadcast_to(columns, (len(self.study.blocks), columns.shape[-1]))
+
+    def texts(self, agent: Agent) -> list[str]:
+        """The formula of each outcome, spelt out."""
+        terms = {outcome_of(agent, parameter): self.terms(agent, parameter) for parameter in agent.parameters}
+        return [formula_text(outcome, terms[outcome]) for outcome in sorted(terms, key=lambda name: name != "depth")]
+
+
+def outcome_of(agent: Agent, parameter: Parameter) -> str:
+    return "depth" if parameter in agent.depth_odds else parameter.name
+
+
+def make_regression(study: Study, texts: Sequence[str], outcomes: Sequence[str]) -> Regression:
+    """Settle the formulas. `outcomes` are the parameter names, besides depth, that a formula may have on its left."""
+    formulas: dict[str, tuple[Term, ...]] = {}
+    for text in texts:
+        outcome, terms = parse_formula(text)
+        if outcome != "depth" and outcome not in outcomes:
+            raise unknown("outcome", outcome, ["depth", *outcomes])
+        if outcome in formulas:
+            raise InputError(f"There are two formulas for {outcome}. Put all its predictors in one.")
+        formulas[outcome] = tuple(tuple(find_column(study, variable) for variable in term) for term in terms)
+    study = study.without(incomplete(study, _variables(formulas)))
+    by_default = "depth" not in formulas
+    if by_default:
+        study = study.without(incomplete(study, _varied(study)))
+        formulas["depth"] = crossed(_varied(study))
+    predictors = {variable: make_predictor(study, variable) for variable in _variables(formulas)}
+    regression, notes = Regression(study, predictors, formulas), []
+    for outcome, terms in formulas.items():
+        if len(set(map(term_name, terms))) < len(terms):
+            raise InputError(f"The formula for {outcome} uses one column twice: {formula_text(outcome, terms)}.")
+        redundant = _redundant(regression, terms)
+        if redundant and not (by_default and outcome == "depth"):
+            earlier = ", ".join(map(term_name, terms[: terms.index(redundant[0])]))
+            raise InputError(
+                f"In the formula for {outcome}, {term_name(redundant[0])} is collinear with the terms before it "
+                f"({earlier}), so this study cannot tell their effects apart. Leave one of them out."
+            )
+        formulas[outcome] = tuple(term for term in terms if term not in redundant)
+        if redundant:
+            names = ", ".join(map(term_name, redundant))
+            notes.append(f"The default formula leaves out {names}, which this study cannot tell from its other terms.")
+    return Regression(
+        study, {variable: predictors[variable] for variable in _variables(formulas)}, formulas, tuple(notes)
+    )
+
+
+def _variables(formulas: Mapping[str, tuple[Term, ...]]) -> list[Variable]:
+    return list(dict.fromkeys(variable for terms in formulas.values() for term in terms for variable in term))
+
+
+def _varied(study: Study) -> list[Variable]:
+    condition = [study.task.condition.name] if study.task.condition else []
+    names = (name for name in (*condition, "group", "session") if name in study.blocks)
+    return [Variable(name) for name in names if study.blocks[name].nunique() > 1]
+
+
+def _redundant(regression: Regression, terms: tuple[Term, ...]) -> list[Term]:
+    """The terms whose columns are not all new, and the interactions that contain them."""
+    widths = [np.prod([len(regression.predictors[variable].labels) for variable in term]) for term in terms]
+    if sum(widths) > MAX_COLUMNS:
+        raise InputError(f"The formula needs {sum(widths)} coefficients for each outcome; the limit is {MAX_COLUMNS}.")
+    kept = regression.columns(())
+    redundant: list[Term] = []
+    for term in terms:
+        wider = np.hstack([kept, regression.columns(term)])
+        spectrum = np.linalg.eigvalsh(wider.T @ wider)
+        if spectrum[0] < 1e-10 * spectrum[-1] or any(set(part) <= set(term) for part in redundant):
+            redundant.append(term)
+        else:
+            kept = wider
+    return redundant
