@@ -1,0 +1,1 @@
+"""The sampler and its diagnostics."""
