@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from foreplan.cli import meta, simulations, studies
 from foreplan.errors import InputError
 
 app = typer.Typer(
@@ -13,10 +14,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (studies.demo, studies.check, studies.fit, simulations.simulate):
+    app.command()(command)
+app.add_typer(meta.app, name="meta")
 
 
 def main() -> None:
     """Run the command. Exit status: 0 done, 2 bad input, 3 finished without convergence."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a console may lack β or an ID's letters
     try:
         app()
     except (InputError, OSError) as error:

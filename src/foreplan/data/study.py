@@ -1,13 +1,17 @@
 """A study: checked trials, and the record of how they were read."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from foreplan.data.written import write_table
 from foreplan.errors import InputError
+from foreplan.folders import staged
 from foreplan.tasks import Task
 
 
@@ -68,6 +72,11 @@ class Study:
         if kept.empty:
             raise nobody_left(reasons.values())
         return replace(self, trials=kept, left_out=(*self.left_out, *(LeftOut(*item) for item in reasons.items())))
+
+    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the trial table as `trials.csv`."""
+        with staged(Path(folder), ("trials.csv",), overwrite) as scratch:
+            write_table(self.trials, scratch / "trials.csv")
 
     def __repr__(self) -> str:
         return f"Study({self.task.name}: {len(self.participants)} participants, {len(self.trials)} steps)"

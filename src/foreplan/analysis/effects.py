@@ -1,0 +1,155 @@
+"""Effects on the user's scale, averaged over the fitted population.
+
+For each posterior draw, new participants play new blocks. A predictor is set to each of its levels for all of them,
+while the other predictors keep the values that they have in the study.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations, product
+from math import prod
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from foreplan.inference.coordinates import Draw
+from foreplan.model.formula import Term, Variable, term_name
+from foreplan.model.likelihood import depth_prior
+from foreplan.model.population import Exposure, Population, parameter_values
+from foreplan.model.predictors import term_columns
+from foreplan.model.regression import outcome_of
+
+NEWCOMERS = 256
+"""New pairs of participant and block for each draw. They are stratified, so few are needed."""
+MAX_CELLS = 48
+SIDES = ("half an sd below", "half an sd above")
+
+Setting = frozenset[tuple[Variable, int]]
+"""A level for each of some predictors. A numeric predictor's two levels are its `SIDES`."""
+
+
+class Mean(NamedTuple):
+    """An outcome's population mean under a setting. Depth is capped at each block's horizon and at `cap`."""
+
+    outcome: str
+    setting: Setting
+    cap: int
+
+
+class Effects:
+    """Computes every contrast, then depth in every cell of the factors; `contrasts` and `cells` label those."""
+
+    def __init__(self, population: Population, rng: np.random.Generator) -> None:
+        self.population, self.rng, self.predictors = population, rng, population.regression.predictors
+        self.horizon = population.regression.study.blocks["steps"].to_numpy(int)
+        agent = population.agent
+        terms = {outcome_of(agent, own): population.regression.terms(agent, own) for own in agent.parameters}
+        contrasts = [
+            contrast
+            for outcome in sorted(terms, key=lambda name: name != "depth")
+            for term in terms[outcome]
+            for contrast in self._contrasts(outcome, term)
+        ]
+        cells = list(self._cells([term[0] for term in terms.get("depth", ()) if len(term) == 1]))
+        self.contrasts = pd.DataFrame([row for row, _ in contrasts], columns=["outcome", "term", "level", "reference"])
+        self.cells = pd.DataFrame([row for row, _ in cells])
+        self.sums = [weights for _, weights in (*contrasts, *cells)]
+        self.rows = self._representative_rows() if self.sums else np.zeros(0, int)
+        self.scores = np.array([NormalDist().inv_cdf((i + 0.5) / NEWCOMERS) for i in range(NEWCOMERS)], np.float32)
+        self.scores /= self.scores.std()
+
+    def _levels(self, variable: Variable) -> tuple[str, ...]:
+        return self.predictors[variable].levels or SIDES
+
+    def _longest(self, setting: Setting) -> int:
+        """The longest horizon that every level in the setting has. Depth beyond it would not be comparable."""
+        caps = [self.horizon.max()]
+        for variable, level in setting:
+            predictor = self.predictors[variable]
+            if predictor.levels:
+                caps.append(self.horizon[predictor.values == level].max())
+            elif variable.column == "steps":
+                caps.append(self.horizon.min())
+        return int(min(caps))
+
+    def _contrasts(self, outcome: str, term: Term) -> Iterator[tuple[tuple[str, ...], dict[Mean, int]]]:
+        """For every pair of levels, their difference; for an interaction, the difference of such differences."""
+        for pairs in product(*(combinations(range(len(self._levels(variable))), 2) for variable in term)):
+            corners = {
+                frozenset((variable, pair[side]) for variable, pair, side in zip(term, pairs, sides, strict=True)): (-1)
+                ** sides.count(0)
+                for sides in product((0, 1), repeat=len(term))
+            }
+            cap = min(map(self._longest, corners))
+            names = [
+                [self._levels(variable)[level] for level in pair] for variable, pair in zip(term, pairs, strict=True)
+            ]
+            inner = "".join(f"({level} vs {reference}) at " for reference, level in names[:-1])
+            labels = outcome, term_name(term), inner + names[-1][1], inner + names[-1][0]
+            yield labels, {Mean(outcome, setting, cap): sign for setting, sign in corners.items()}
+
+    def _cells(self, variables: list[Variable]) -> Iterator[tuple[dict[str, str], dict[Mean, int]]]:
+        factors = [variable for variable in variables if self.predictors[variable].levels]
+        while prod(len(self._levels(variable)) for variable in factors) > MAX_CELLS:
+            factors.pop()
+        for levels in product(*(range(len(self._levels(variable))) for variable in factors)) if factors else ():
+            setting = frozenset(zip(factors, levels, strict=True))
+            labels = {
+                str(variable): self._levels(variable)[level] for variable, level in zip(factors, levels, strict=True)
+            }
+            yield labels, {Mean("depth", setting, self._longest(setting)): 1}
+
+    def _representative_rows(self) -> np.ndarray:
+        """Blocks at evenly spaced quantiles of the predictors, with every participant weighing the same."""
+        participant = pd.factorize(self.population.regression.study.blocks["participant"])[0]
+        ranked = sorted(self.predictors.values(), key=lambda predictor: predictor.levels is not None)
+        order = np.lexsort(
+            [*(p.values for p in ranked if not p.levels), self.horizon, *(p.values for p in ranked if p.levels)]
+        )
+        weight = np.cumsum(1 / np.bincount(participant)[participant[order]])
+        return order[np.searchsorted(weight, (np.arange(NEWCOMERS) + 0.5) / NEWCOMERS * weight[-1])]
+
+    def __call__(self, draws: Draw) -> np.ndarray:
+        """Axes (*the draws' leading axes, quantity)."""
+        leading = draws.spreads.shape[:-1]
+        if not self.sums:
+            return np.zeros((*leading, 0), np.float32)
+        population, entries = self.population, len(self.population.entries)
+        spreads, coefficients = (part.reshape(prod(leading), -1).T for part in draws[:2])
+        noise = self.rng.permuted(np.broadcast_to(self.scores, (entries + 1, prod(leading), NEWCOMERS)), axis=-1)
+        deviations = noise * spreads[[*population.spread_of[:, 0], -1], :, None]
+        wanted: dict[Setting, set[Mean]] = {}
+        for mean in (mean for weights in self.sums for mean in weights):
+            wanted.setdefault(mean.setting, set()).add(mean)
+        means: dict[Mean, np.ndarray] = {}
+        for setting, own in wanted.items():
+            values = self._values(setting, coefficients, deviations)
+            chances = depth_prior(np, population.agent, values)[2]
+            for mean in own:
+                if mean.outcome == "depth":
+                    cap = np.minimum(self.horizon[self.rows, None], mean.cap).astype(np.float32)
+                    outcome = sum(np.minimum(d, cap) * p for d, p in zip(population.agent.depths, chances, strict=True))
+                else:
+                    outcome = values[mean.outcome]
+                means[mean] = np.mean(outcome, (1, 2))
+        sums = [sum(sign * means[mean] for mean, sign in weights.items()) for weights in self.sums]
+        return np.stack(sums, -1).reshape(*leading, -1)
+
+    def _values(self, setting: Setting, coefficients: np.ndarray, deviations: np.ndarray) -> dict[str, np.ndarray]:
+        """Every parameter, with axes (draw, newcomer, 1)."""
+        population = self.population
+        at = {variable: predictor.values[self.rows] for variable, predictor in self.predictors.items()}
+        for variable, level in setting:
+            at[variable] = np.full(NEWCOMERS, level) if self.predictors[variable].levels else at[variable] + level - 0.5
+
+        def column(term: Term, index: int) -> np.ndarray:
+            return term_columns(term, self.predictors, at)[..., index].astype(np.float32)
+
+        z = deviations[:-1].copy()
+        for coefficient, weight in zip(population.coefficients, coefficients, strict=True):
+            z[coefficient.entry] += weight[:, None] * column(coefficient.term, coefficient.column)
+        owners = tuple(entry.parameter for entry in population.entries)
+        columns = tuple(column(entry.term, entry.column)[..., None] for entry in population.entries)
+        exposure = Exposure(population.agent, owners, columns, ... if population.intercepts else None)
+        return parameter_values(np, exposure, z, deviations[-1, ..., None])

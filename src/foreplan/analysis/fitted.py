@@ -1,0 +1,170 @@
+"""One model with its posterior, and the tables that follow from them. Each is computed when first asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from foreplan.analysis.effects import Effects
+from foreplan.analysis.pointwise import Pointwise, summarise_blocks
+from foreplan.analysis.predictions import calibration_table, first_choice_table
+from foreplan.data import Study
+from foreplan.inference.diagnostics import StoppingRule
+from foreplan.inference.sampler import Posterior, Progress, sample
+from foreplan.model.hierarchy import Model
+from foreplan.planning import Agent
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+ALWAYS_REPORTED = ("beta", "theta", "kappa", "alpha")
+
+
+def fit_model(model: Model, rule: StoppingRule, seed: int, progress: Progress) -> "Fitted":
+    for_chains, for_effects = np.random.SeedSequence(seed).spawn(2)
+    effects = Effects(model.population, np.random.default_rng(for_effects))
+    return Fitted(model, sample(model, rule, for_chains, effects, progress), effects.contrasts, effects.cells)
+
+
+def _summary(draws: np.ndarray) -> dict[str, np.ndarray]:
+    flat = draws.reshape(draws.shape[0] * draws.shape[1], -1).astype(float)
+    low, high = np.quantile(flat, [0.025, 0.975], axis=0)
+    return {"estimate": flat.mean(0), "se": flat.std(0, ddof=1), "low": low, "high": high}
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    model: Model
+    posterior: Posterior
+    contrast_labels: pd.DataFrame
+    cell_labels: pd.DataFrame
+
+    @property
+    def agent(self) -> Agent:
+        return self.model.population.agent
+
+    @property
+    def study(self) -> Study:
+        return self.model.population.regression.study
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the tables below, with the strategy's name in front."""
+        table = getattr(self, name.replace("-", "_")).copy()
+        table.insert(0, "strategy", pd.array([self.agent.name] * len(table), "str"))
+        return table
+
+    def _monitored(self, labels: pd.DataFrame, start: int) -> pd.DataFrame:
+        posterior, own = self.posterior, slice(start, start + len(labels))
+        draws = np.concatenate([posterior.draws.spreads, posterior.draws.coefficients, posterior.derived], -1)
+        return labels.assign(**_summary(draws[..., own]), ess=posterior.ess[own], r_hat=posterior.r_hat[own])
+
+    @cached_property
+    def population(self) -> pd.DataFrame:
+        population = self.model.population
+        rows = [(own.name, "sd", own.group) for own in population.spreads]
+        rows += [(own.name, "coefficient" if own.term else "mean", own.group) for own in population.coefficients]
+        table = self._monitored(pd.DataFrame(rows, columns=["parameter", "statistic", "group"]), 0)
+        order = table["statistic"].map({"mean": 0, "sd": 1, "coefficient": 2}).argsort(kind="stable")
+        return table.iloc[order].reset_index(drop=True).drop(columns=["group"] * bool(table["group"].isna().all()))
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        return self._monitored(self.contrast_labels, len(self.population))
+
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """Mean depth in each cell of the factors, whose columns are marked so as not to clash with the others."""
+        labels = self.cell_labels.add_prefix("at_")
+        return self._monitored(labels, len(self.population) + len(self.contrast_labels))
+
+    @cached_property
+    def pointwise(self) -> Pointwise:
+        return summarise_blocks(self.model, self.posterior.draws)
+
+    @cached_property
+    def blocks(self) -> pd.DataFrame:
+        blocks, condition = self.study.blocks, self.agent.task.condition
+        labels = ["participant", "group", "session", "block", "steps", *([condition.name] if condition else [])]
+        capped = np.minimum(np.array(self.agent.depths)[:, None], blocks["steps"].to_numpy(int))
+        depths = self.agent.task.depths or range(1, max(self.model.evidence.horizons[-1], 3) + 1)
+        shares = {f"p_depth{d}": (self.pointwise.depth * (capped == d)).sum(0) for d in sorted({*depths, *capped.flat})}
+        kept = blocks[[name for name in labels if name in blocks]]
+        return kept.assign(**shares, depth=(self.pointwise.depth * capped).sum(0))
+
+    @cached_property
+    def own_values(self) -> dict[str, np.ndarray]:
+        """Each participant's parameters, (chain, draw, participant), with predictors of blocks at their centre."""
+        return {
+            entry.parameter.name: entry.parameter.natural(np, self.posterior.draws.z[:, :, index])
+            for index, entry in enumerate(self.model.population.entries)
+            if not entry.term and entry.parameter in self.agent.choice_parameters
+        }
+
+    @cached_property
+    def participants(self) -> pd.DataFrame:
+        blocks, trials = self.blocks, self.study.trials
+        each = blocks.groupby("participant", sort=False)
+        columns: dict[str, Any] = {
+            "group": each["group"].first() if "group" in blocks else pd.array([None] * each.ngroups, "str"),
+            "blocks": each.size(),
+            "choices": trials.groupby("participant", sort=False)["action"].count(),
+            "depth": each["depth"].mean(),
+            "depth_sd": np.sqrt(self.pointwise.depth_variance),
+        }
+        horizons = self.model.evidence.horizons
+        for horizon in horizons if len(horizons) > 1 else ():
+            own = blocks["depth"].where(blocks["steps"] == horizon)
+            columns[f"depth_steps{horizon}"] = own.groupby(blocks["participant"], sort=False).mean()
+        for name in dict.fromkeys([*ALWAYS_REPORTED, *self.own_values]):
+            draws = self.own_values.get(name, np.full((1, 1, each.ngroups), np.nan))
+            columns |= {name: draws.mean((0, 1), dtype=float), f"{name}_sd": draws.std((0, 1), dtype=float)}
+        return pd.DataFrame(columns).reset_index()
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        return calibration_table(self.study, self.pointwise.forecast)
+
+    @cached_property
+    def first_choices(self) -> pd.DataFrame:
+        return first_choice_table(self.study, self.pointwise.forecast)
+
+    def tree(self) -> "xr.DataTree":
+        """The draws in the layout that ArviZ reads."""
+        import xarray as xr
+
+        population, posterior = self.model.population, self.posterior
+        draws, contrasts = posterior.draws, self.contrast_labels
+
+        def names(items: tuple) -> list[str]:
+            return [item.name if item.group is None else f"{item.name} in {item.group}" for item in items]
+
+        variables = {
+            "population_mean": (["coefficient"], draws.coefficients),
+            "population_sd": (["spread"], draws.spreads),
+            "z": (["participant", "entry"], draws.z.swapaxes(2, 3)),
+            **{name: (["participant"], values) for name, values in self.own_values.items()},
+            "u": (["distinct_block"], draws.u),
+            "effect": (["contrast"], posterior.derived[..., : len(contrasts)]),
+        }
+        labels = {
+            "coefficient": names(population.coefficients),
+            "spread": names(population.spreads),
+            "participant": self.study.participants,
+            "entry": [entry.name for entry in population.entries],
+            "distinct_block": list(range(1, population.intercepts + 1)),
+            "contrast": [f"{o} ~ {t}: {level} - {reference}" for o, t, level, reference in contrasts.to_numpy()],
+        }
+        both = {"chain": np.arange(len(draws.z)), "draw": np.arange(draws.z.shape[1])}
+        present = {name: ([*both, *dims], values) for name, (dims, values) in variables.items() if values.size}
+        statistics = {
+            "acceptance_rate": posterior.acceptance,
+            "n_steps": posterior.steps,
+            "diverging": posterior.diverging,
+        }
+        groups = {
+            "posterior": xr.Dataset(present, both | {name: own for name, own in labels.items() if own}),
+            "sample_stats": xr.Dataset({name: (list(both), values) for name, values in statistics.items()}, both),
+        }
+        return xr.DataTree.from_dict(groups)

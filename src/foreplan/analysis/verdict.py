@@ -1,0 +1,49 @@
+"""Whether a fit can be trusted, as numbers and in plain words."""
+
+from typing import Any
+
+import numpy as np
+
+from foreplan.analysis.fitted import Fitted
+from foreplan.inference.diagnostics import StoppingRule
+
+
+def convergence(fitted: Fitted, rule: StoppingRule) -> dict[str, Any]:
+    """A model's record in `run.json`."""
+    posterior, agent = fitted.posterior, fitted.agent
+    chains, draws = posterior.steps.shape
+    ess, r_hat = (
+        float(np.nan_to_num(posterior.ess).min()),
+        float(np.nan_to_num(posterior.r_hat, nan=99, posinf=99).max()),
+    )
+    figures = f"{chains} chains of {draws} draws: R-hat is at most {r_hat:.3f} and bulk ESS at least {ess:.0f}"
+    if posterior.converged:
+        verdict = f"Converged after {figures}."
+    else:
+        shortfall = rule.shortfall(posterior.ess, posterior.r_hat)
+        population = fitted.model.population
+        names = [f"the sd of {own.name}" for own in population.spreads]
+        names += [f"the mean of {own.name}" for own in population.coefficients]
+        worst = names[shortfall.argmax()] if shortfall.argmax() < len(names) else "an effect"
+        more = 100 * np.ceil(draws * np.clip(2 * shortfall.max(), 2, 50) / 100)
+        verdict = (
+            f"Not converged after {figures}, where the rule is {rule.max_r_hat:g} and {rule.min_ess:g}; the slowest is "
+            f"{worst}. Do not report these numbers. Run again with --max-draws {more:.0f}, and if "
+            "that fails too, use a simpler formula or strategy."
+        )
+    if divergences := int(posterior.diverging.sum()):
+        verdict += f" {divergences} of {chains * draws} trajectories broke down and were rejected."
+    return {
+        "strategy": agent.name,
+        "discount_scope": agent.discount_scope,
+        "depths": list(agent.depths),
+        "formulas": fitted.model.population.regression.texts(agent),
+        "block_intercepts": fitted.model.population.intercepts,
+        "converged": bool(posterior.converged),
+        "verdict": verdict,
+        "chains": chains,
+        "draws": draws,
+        "min_ess": ess,
+        "max_r_hat": r_hat,
+        "divergences": divergences,
+    }

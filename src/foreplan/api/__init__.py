@@ -1,0 +1,1 @@
+"""Fitting, results, saving and loading: what `import foreplan` offers."""

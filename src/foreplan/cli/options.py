@@ -1,0 +1,49 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from foreplan.errors import InputError
+
+
+def option(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar)
+
+
+def flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
+
+
+OUT = typer.Option("--out", "-o", help="The folder to write into.", metavar="DIR")
+Out = Annotated[Path, OUT]
+Overwrite = Annotated[bool, flag("--overwrite", "Replace results that are already in the folder.")]
+Seed = Annotated[int, option("The same seed gives the same numbers.")]
+
+Paths = Annotated[list[Path], typer.Argument(help="Logs, trial tables, or folders to search.", metavar="PATH...")]
+TaskName = Annotated[str | None, option("uncertain-planet or noisy-jump.", "NAME")]
+Covariates = Annotated[list[Path] | None, option("A table with a row per participant. Repeatable.", "FILE")]
+Exclude = Annotated[Path | None, option("A list of IDs to leave out.", "FILE")]
+Blocks = Annotated[str | None, option("The blocks to use, such as 21-140. Default: all.", "RANGES")]
+Sessions = Annotated[bool, flag("--sessions", "Folders name sessions of the same people, not groups.")]
+SkipDamaged = Annotated[bool, flag("--skip-damaged", "Go on without damaged logs.")]
+
+STRATEGIES = "full, pruning, discounted-pruning, discounted-full or learning; or a variant, as in pruning+spent+lapse."
+DepthRule = Annotated[str | None, option("carry (default), spent or independent.", "RULE")]
+DiscountScope = Annotated[str | None, option("tree (default) or choice.", "SCOPE")]
+Lapse = Annotated[bool, flag("--lapse", "Mix in random choices, with a probability per participant.")]
+
+
+def assignments(name: str, texts: list[str] | None, several: bool = False) -> dict[str, Any]:
+    """Repeated NAME=NUMBER options, or NAME=NUMBER,NUMBER… with `several`."""
+    result: dict[str, Any] = {}
+    for text in texts or ():
+        key, _, value = (part.strip() for part in text.partition("="))
+        if key in result:
+            raise InputError(f"{name} gives {key} twice.")
+        try:
+            result[key] = [float(part) for part in value.split(",")] if several else float(value)
+        except ValueError:
+            raise InputError(f"{name} takes NAME=NUMBER{',NUMBER…' * several}, not {text!r}.") from None
+    return result

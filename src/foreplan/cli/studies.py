@@ -1,0 +1,124 @@
+"""`foreplan check`, `fit` and `demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import foreplan
+from foreplan.cli import options as shared
+from foreplan.cli.options import flag, option
+from foreplan.folders import require_free
+
+if TYPE_CHECKING:
+    from foreplan.api.results import Fit
+
+NOT_CONVERGED = 3
+
+
+def check(
+    paths: shared.Paths,
+    out: Annotated[Path | None, shared.OUT] = None,
+    task: shared.TaskName = None,
+    covariates: shared.Covariates = None,
+    exclude: shared.Exclude = None,
+    blocks: shared.Blocks = None,
+    sessions: shared.Sessions = False,
+    skip_damaged: shared.SkipDamaged = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Read and check logs, say what they hold, and write the trial table."""
+    from foreplan.data import describe
+
+    study = foreplan.read(
+        paths,
+        task=task,
+        covariates=covariates,
+        exclude=exclude,
+        blocks=blocks,
+        sessions=sessions,
+        skip_damaged=skip_damaged,
+    )
+    print("\n".join(describe(study)))
+    if out is not None:
+        study.save(out, overwrite)
+        print(f"Wrote {out / 'trials.csv'}")
+
+
+def fit(
+    paths: shared.Paths,
+    out: shared.Out,
+    strategy: Annotated[str, option(shared.STRATEGIES, "NAME")] = "discounted-pruning",
+    formula: Annotated[
+        list[str] | None,
+        option('Such as "depth ~ group * noise". Repeatable. Default: condition * group * session.', "TEXT"),
+    ] = None,
+    depth_rule: shared.DepthRule = None,
+    discount_scope: shared.DiscountScope = None,
+    lapse: shared.Lapse = False,
+    max_depth: Annotated[int | None, option("The deepest look-ahead. Default: the longest block.")] = None,
+    as_published: Annotated[
+        bool, flag("--as-published", "The model of the published tables, to reproduce them.")
+    ] = False,
+    prior: Annotated[list[str] | None, option("Replace a prior, as in log_beta=0.5,1,1.", "NAME=MEAN,SD,SCALE")] = None,
+    task: shared.TaskName = None,
+    covariates: shared.Covariates = None,
+    exclude: shared.Exclude = None,
+    blocks: shared.Blocks = None,
+    sessions: shared.Sessions = False,
+    skip_damaged: shared.SkipDamaged = False,
+    chains: Annotated[int, option("The number of chains.")] = 4,
+    min_ess: Annotated[float, option("The bulk ESS to reach.")] = 400,
+    max_r_hat: Annotated[float, option("The R-hat to reach.")] = 1.01,
+    max_draws: Annotated[int, option("Draws per chain after which to give up.")] = 5000,
+    seed: shared.Seed = 0,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Estimate planning depth, and write tables and a report."""
+    from foreplan.api.results import FILES
+    from foreplan.data import describe
+
+    priors = shared.assignments("--prior", prior, several=True)
+    require_free(out, FILES, overwrite)
+    study = foreplan.read(
+        paths,
+        task=task,
+        covariates=covariates,
+        exclude=exclude,
+        blocks=blocks,
+        sessions=sessions,
+        skip_damaged=skip_damaged,
+    )
+    print("\n".join(describe(study)), flush=True)
+    result = foreplan.fit(
+        study,
+        strategy,
+        formula,
+        depth_rule=depth_rule,
+        discount_scope=discount_scope,
+        lapse=lapse,
+        max_depth=max_depth,
+        as_published=as_published,
+        prior=priors,
+        chains=chains,
+        min_ess=min_ess,
+        max_r_hat=max_r_hat,
+        max_draws=max_draws,
+        seed=seed,
+    )
+    for own in result.run["left_out"][len(study.left_out) :]:
+        print(f"Left out of the fit: {own['participant']}: {own['reason']}")
+    result.save(out, overwrite)
+    _conclude(result, out, len(study.notes))
+
+
+def demo(out: shared.Out = Path("foreplan-demo"), seed: shared.Seed = 0, overwrite: shared.Overwrite = False) -> None:
+    """Simulate a small study with a known effect, fit it, and write the report."""
+    _conclude(foreplan.demo(out, seed=seed, overwrite=overwrite), out)
+
+
+def _conclude(result: "Fit", out: Path, notes_said: int = 0) -> None:
+    lines = [*result.run["notes"][notes_said:], *result.findings, *result.run["confounds"], result.verdict]
+    print("", *lines, f"Report: {out / 'report.html'}", sep="\n")
+    if not result.converged:
+        raise typer.Exit(NOT_CONVERGED)

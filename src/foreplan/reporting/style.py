@@ -1,0 +1,55 @@
+"""The look that all plots share."""
+
+from collections.abc import Callable
+from functools import wraps
+from io import StringIO
+from typing import Any, ParamSpec
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+"""Okabe and Ito's palette, which stays distinct under colour blindness."""
+MARKERS = "osD^vPX"
+GREY = "#777777"
+
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # users' labels stay text, dollar signs included
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "foreplan",
+}
+
+Arguments = ParamSpec("Arguments")
+
+
+def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+    """Draw in the shared style, leaving matplotlib's own settings as they are."""
+
+    @wraps(draw)
+    def in_style(*arguments: Arguments.args, **options: Arguments.kwargs) -> Figure:
+        with mpl.rc_context(STYLE):
+            return draw(*arguments, **options)
+
+    return in_style
+
+
+def canvas(height: float, columns: int = 1, **options: Any) -> tuple[Figure, list]:
+    """A page-wide figure with panels side by side."""
+    figure = Figure(figsize=(9, height), layout="constrained")
+    return figure, list(figure.subplots(1, columns, squeeze=False, **options)[0])
+
+
+def look(index: int) -> dict[str, str]:
+    """A series' colour and marker, so that colour is never the only cue."""
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def as_svg(figure: Figure) -> str:
+    text = StringIO()
+    with mpl.rc_context(STYLE):
+        figure.savefig(text, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    return text.getvalue()
