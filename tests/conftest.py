@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -28,3 +29,15 @@ def pytest_sessionfinish(session):
 @pytest.fixture(scope="session")
 def expected(shared):
     return lambda name: json.loads((shared / "expected" / f"{name}.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Playwright's handle on the Chromium that is on PATH."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("needs Chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
