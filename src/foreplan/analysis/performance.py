@@ -1,0 +1,63 @@
+"""How well people played, between random and optimal play."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foreplan.data import Study
+from foreplan.simulation.gains import percent_of_optimal, reference_policy, references
+from foreplan.simulation.policies import batches
+from foreplan.tasks import compile_blocks
+
+GAINS = ["gain", "random", "optimal"]
+
+
+def block_performance(study: Study) -> pd.DataFrame:
+    """`gain`, `random`, `optimal` and `optimal_first`, for each row of `study.blocks`.
+
+    The three gains are missing together, in blocks that ended early or have a missed response, so that their sums
+    cover the same blocks. `optimal_first` is 1 if the first choice was among the best, 0 if not, and missing if there
+    was none.
+    """
+    task, blocks = study.task, study.blocks
+    first = pd.Index(task.actions).get_indexer(blocks["action"])
+    random, optimal, best = np.zeros((3, len(blocks)))
+    for batch in batches(task, blocks):
+        random[batch.rows], optimal[batch.rows] = references(task, batch)
+        chances = reference_policy(task, "full", batch)(batch.horizon, 0)
+        best[batch.rows] = chances[batch.problem, batch.start, first[batch.rows]] > 0
+    block = np.cumsum(study.trials["step"].to_numpy() == 1) - 1
+    gain = np.bincount(block, _payoffs(study, block))
+    whole = (np.bincount(block) == blocks["steps"].to_numpy()) & ~np.isnan(gain)
+    table = pd.DataFrame(np.where(whole, [gain, random, optimal], np.nan).T, blocks.index, GAINS)
+    return table.assign(optimal_first=np.where(first < 0, np.nan, best))
+
+
+def _payoffs(study: Study, block: np.ndarray) -> np.ndarray:
+    """Each step's change in points: as logged, or else by the rules. Missing without a response or a known outcome."""
+    task, trials = study.task, study.trials
+    action = pd.Index(task.actions).get_indexer(trials["action"])
+    logged = trials["reward"].to_numpy(float, na_value=np.nan) if "reward" in trials else np.nan
+    payoff = np.where(action < 0, np.nan, logged)
+    rows = np.flatnonzero(np.isnan(payoff) & (action >= 0))
+    if len(rows):
+        rules, problem = compile_blocks(task, study.blocks.iloc[block[rows]])
+        state, landed = (pd.Index(task.states).get_indexer(trials[name].iloc[rows]) for name in ("state", "next_state"))
+        step = np.minimum(trials["step"].to_numpy(int)[rows], rules.cost.shape[1]) - 1
+        cell = (problem, step, state, action[rows])
+        # Several outcomes may end in one state, and then their mean is the best that is known.
+        chance = rules.probability[cell] * ((rules.next_state[cell] == landed[:, None]) | (landed[:, None] < 0))
+        known = (landed >= 0) | ((chance > 0).sum(1) == 1)
+        payoff[rows] = np.where(known, np.average(rules.reward[cell], 1, chance) - rules.cost[cell], np.nan)
+    return payoff
+
+
+def relative_performance(table: pd.DataFrame, by: Any) -> pd.Series:
+    """100 · (gain − random) / (optimal − random), each summed within the groups of `table.groupby(by)`.
+
+    `by` names columns joined to `block_performance`'s table, or is aligned with it, like `study.blocks["participant"]`.
+    It is missing for a group without a whole block, or in which optimal play gains no more than random play.
+    """
+    sums = table.groupby(by, sort=False, observed=True)[GAINS].sum(min_count=1)
+    return pd.Series(percent_of_optimal(*sums.to_numpy().T), sums.index, name="relative_performance")
