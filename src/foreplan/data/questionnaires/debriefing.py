@@ -27,9 +27,10 @@ FACTS: dict[str, dict[str, float]] = {
     "miss": {"prob_target_miss": 100 * (1 - uncertain_planet.HIT)},
 }
 QUESTIONS = (*KEYS, *(name for facts in FACTS.values() for name in facts), "steps_planned", "risk_taking")
+FULL_MARKS = {"keys": len(KEYS), **{part: len(facts) for part, facts in FACTS.items()}}
 RIGHT_KEYS = tuple(f"correct_{name}" for name in KEYS)
 SUMMARY = (
-    *(f"debrief_{part}" for part in ("keys", *FACTS)),
+    *(f"debrief_{part}" for part in FULL_MARKS),
     *(f"reported_{name}" for name in ("miss", "planning", "depth", "risk")),
 )
 """The covariates that sum up the single questions."""

@@ -1,0 +1,64 @@
+"""Depth in parts of a participant's blocks, each estimated as if another person had played it.
+
+The blocks of one fit share their participant's parameters, so two halves of that fit agree even where people do not
+differ at all. Here every part has parameters of its own, and only the population links them. The parts are fitted by
+their posterior modes, and the population by expectation–maximisation, which takes a fraction of the sampler's time.
+"""
+
+import numpy as np
+
+from foreplan.data import Study
+from foreplan.model.evidence import gather, plan, python_scan
+from foreplan.model.layout import lay_out
+from foreplan.model.likelihood import mix, score
+from foreplan.planning import Agent
+
+ROUNDS = 20
+SETTLED = 0.002
+"""In steps: the root mean square change of the parts' depths from one round to the next, at which they end."""
+NUDGE = 1e-5
+LONGEST_STEP = 1.0
+
+
+def part_depths(study: Study, agent: Agent, part: np.ndarray) -> np.ndarray:
+    """The posterior mean depth of each row of `study.blocks`, given a number for the part that it belongs to."""
+    layout = lay_out(study, in_order=agent.strategy.memory is not None)
+    evidence, parameters = gather(study, layout, agent), agent.parameters
+    _, part, sizes = np.unique(part, return_inverse=True, return_counts=True)
+    part_at, capped = layout.spread(part), np.minimum(np.array(agent.depths)[:, None], study.blocks["steps"].to_numpy())
+
+    def evaluate(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each block's depth, and the gradient (parameter, block) of its log likelihood."""
+        natural = {own.name: (own.natural(np, z[:, i]), own.natural(np, z[:, i] + NUDGE)) for i, own in numbered}
+        values = {name: here[part_at] for name, (here, _) in natural.items()}
+        rates = {name: ((near - here) / NUDGE)[part_at] for name, (here, near) in natural.items()}
+        advantage, slopes = plan(np, python_scan, evidence, values), {}
+        for name in (own.name for own in agent.strategy.parameters):
+            moved = plan(np, python_scan, evidence, values | {name: values[name] + NUDGE})
+            slopes[name] = [(after - before) / NUDGE for before, after in zip(advantage, moved, strict=True)]
+        mixture = mix(np, evidence, values, advantage)
+        gradient = score(np, evidence, values, mixture, advantage, slopes)
+        depth = sum(layout.collect(share) * steps for share, steps in zip(mixture.posterior, capped, strict=True))
+        return np.asarray(depth), np.array([layout.collect(gradient[name] * rate) for name, rate in rates.items()])
+
+    numbered = list(enumerate(parameters))
+    prior_mean, prior_sd, scale = np.array([own.prior for own in parameters], float).T
+    mean, variance, z = prior_mean, scale**2, np.tile(prior_mean, (len(sizes), 1))
+    depth, gradient = evaluate(z)
+    last_step, stride = np.zeros_like(z), np.ones((len(z), 1))
+    for _ in range(ROUNDS):
+        # The outer products of the blocks' gradients stand in for the curvature.
+        slope = np.array([np.bincount(part, own) for own in gradient]).T
+        curvature = np.array([[np.bincount(part, own * other) for own in gradient] for other in gradient]).T
+        covariance = np.linalg.inv(curvature + np.diag(1 / variance))
+        step = np.einsum("pij,pj->pi", covariance, slope - (z - mean) / variance)
+        overshot = (step * last_step).sum(1, keepdims=True) < 0
+        stride = np.where(overshot, stride / 2, np.minimum(1, stride * 1.5))
+        last_step = stride * step / np.maximum(1, np.abs(step).max(1, keepdims=True) / LONGEST_STEP)
+        z = z + last_step
+        mean = (z.sum(0) / variance + prior_mean / prior_sd**2) / (len(z) / variance + 1 / prior_sd**2)
+        variance = ((z - mean) ** 2 + np.einsum("pii->pi", covariance)).mean(0)
+        before, (depth, gradient) = depth, evaluate(z)
+        if np.sqrt(np.mean((np.bincount(part, depth - before) / sizes) ** 2)) < SETTLED:
+            break
+    return depth

@@ -1,0 +1,69 @@
+"""Which classical tests a study allows, and their table."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from foreplan.analysis.behaviour.breakdowns import OVERALL, Breakdown, Factor, People, typed_table
+from foreplan.analysis.behaviour.classical import Result, friedman, mixed_anova, spearman, wilcoxon
+from foreplan.analysis.behaviour.measures import FIFTH
+from foreplan.data import Study
+from foreplan.data.table import own_columns
+
+COLUMNS = dict.fromkeys(("test", "measure", "design", "term", "level", "reference"), "str")
+COLUMNS |= dict.fromkeys(("statistic", "df1", "df2", "epsilon", "p", "p_adjusted"), "float") | {"effect": "str"}
+COLUMNS |= dict.fromkeys(("effect_size", "estimate", "low", "high"), "float") | {"n": "int"}
+BETWEEN = ("group", "risk_attitude")
+
+
+def statistics_table(
+    study: Study, people: People, repeated: Sequence[Breakdown], against_zero: Sequence[Breakdown]
+) -> pd.DataFrame:
+    """Compare the levels of each of `repeated`, and the groups; correlate the overall ones; test the others against 0."""
+    stated = {name: people.constant(study.blocks[name]) for name in BETWEEN if name in study.blocks}
+    between = [Factor.of(name, values) for name, values in stated.items() if values is not None]
+    rows = [row for own in repeated for row in _comparisons(_observed(own), between)]
+    rows += _correlations(study, people, [own for own in repeated if own.by == OVERALL])
+    for own in against_zero:
+        for level, values in zip(own.levels, own.values.T, strict=True):
+            if result := wilcoxon(values):
+                rows.append(result | {"measure": own.measure, "term": own.by, "level": level})
+    return typed_table(rows, COLUMNS)
+
+
+def _observed(own: Breakdown) -> Breakdown:
+    """Without the levels at which fewer than two people have a value."""
+    kept = np.flatnonzero(np.isfinite(own.values).sum(0) > 1)
+    return own._replace(levels=tuple(own.levels[index] for index in kept), values=own.values[:, kept])
+
+
+def _comparisons(own: Breakdown, between: Sequence[Factor]) -> Iterator[Result]:
+    labels, count = {"measure": own.measure, "term": own.by}, len(own.levels)
+    if count < (1 if own.by == OVERALL else 2):
+        return
+    if result := friedman(own.values):
+        yield result | labels
+    pairs = [(0, count - 1)] if own.by == FIFTH else list(combinations(range(count), 2))
+    for reference, level in pairs:
+        if result := wilcoxon(own.values[:, level] - own.values[:, reference]):
+            pair = {"level": own.levels[level], "reference": own.levels[reference]}
+            yield result | labels | pair | {"p_adjusted": min(1.0, result["p"] * len(pairs))}
+    for factor in between:
+        terms = {"between": factor.name, "within": own.by, "interaction": f"{factor.name}:{own.by}"}
+        design = factor.name if own.by == OVERALL else f"{factor.name} * {own.by}"
+        for term, result in mixed_anova(own.values, factor.codes).items():
+            yield result | labels | {"term": terms[term], "design": design}
+
+
+def _correlations(study: Study, people: People, overall: Sequence[Breakdown]) -> Iterator[Result]:
+    """Each measure with the later ones, and with every number that describes a participant."""
+    blocks = study.blocks.drop(columns=[*own_columns(study.task), "start"], errors="ignore").select_dtypes("number")
+    constant = {str(name): people.constant(column) for name, column in blocks.items()}
+    covariates = [(name, own.to_numpy(float, na_value=np.nan)) for name, own in constant.items() if own is not None]
+    measures = [(own.measure, own.values[:, 0]) for own in overall]
+    for index, (measure, values) in enumerate(measures):
+        for term, other in (*measures[index + 1 :], *covariates):
+            if result := spearman(values, other):
+                yield result | {"measure": measure, "term": term}
