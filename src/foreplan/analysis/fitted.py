@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from foreplan.analysis.effects import Effects
-from foreplan.analysis.pointwise import Pointwise, summarise_blocks
+from foreplan.analysis.information import information
+from foreplan.analysis.pointwise import Pointwise, expected_choices, summarise_blocks
 from foreplan.analysis.predictions import calibration_table, first_choice_table
+from foreplan.analysis.verdict import convergence
 from foreplan.data import Study
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.inference.sampler import Posterior, Progress, sample
@@ -20,12 +22,29 @@ if TYPE_CHECKING:
     import xarray as xr
 
 ALWAYS_REPORTED = ("beta", "theta", "kappa", "alpha")
+MODEL_TABLES = ("participants", "blocks", "population", "effects", "conditions", "calibration", "first-choices")
 
 
-def fit_model(model: Model, rule: StoppingRule, seed: int, progress: Progress) -> "Fitted":
+class ModelResult(Protocol):
+    """A fitted model, fresh or read back: its record in `run.json`, its `MODEL_TABLES` and its draws."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def record(self) -> dict[str, Any]: ...
+
+    def table(self, name: str) -> pd.DataFrame: ...
+
+    def tree(self) -> "xr.DataTree": ...
+
+
+def fit_model(model: Model, rule: StoppingRule, seed: int, progress: Progress, as_published: bool = False) -> "Fitted":
     for_chains, for_effects = np.random.SeedSequence(seed).spawn(2)
     effects = Effects(model.population, np.random.default_rng(for_effects))
-    return Fitted(model, sample(model, rule, for_chains, effects, progress), effects.contrasts, effects.cells)
+    posterior = sample(model, rule, for_chains, effects, progress)
+    record = convergence(model.population, posterior, rule)
+    return Fitted(model, posterior, record, effects.contrasts, effects.cells, as_published)
 
 
 def _summary(draws: np.ndarray) -> dict[str, np.ndarray]:
@@ -38,8 +57,14 @@ def _summary(draws: np.ndarray) -> dict[str, np.ndarray]:
 class Fitted:
     model: Model
     posterior: Posterior
+    record: dict[str, Any]
     contrast_labels: pd.DataFrame
     cell_labels: pd.DataFrame
+    as_published: bool
+
+    @property
+    def name(self) -> str:
+        return self.agent.name
 
     @property
     def agent(self) -> Agent:
@@ -91,7 +116,12 @@ class Fitted:
         depths = self.agent.task.depths or range(1, max(self.model.evidence.horizons[-1], 3) + 1)
         shares = {f"p_depth{d}": (self.pointwise.depth * (capped == d)).sum(0) for d in sorted({*depths, *capped.flat})}
         kept = blocks[[name for name in labels if name in blocks]]
-        return kept.assign(**shares, depth=(self.pointwise.depth * capped).sum(0))
+        depth, elpd, pareto_k, _ = self.pointwise
+        return kept.assign(**shares, depth=(depth * capped).sum(0), elpd=elpd, pareto_k=pareto_k)
+
+    @cached_property
+    def information(self) -> pd.DataFrame:
+        return information(self.model, self.posterior.draws, self.as_published)
 
     @cached_property
     def own_values(self) -> dict[str, np.ndarray]:
@@ -120,15 +150,19 @@ class Fitted:
         for name in dict.fromkeys([*ALWAYS_REPORTED, *self.own_values]):
             draws = self.own_values.get(name, np.full((1, 1, each.ngroups), np.nan))
             columns |= {name: draws.mean((0, 1), dtype=float), f"{name}_sd": draws.std((0, 1), dtype=float)}
-        return pd.DataFrame(columns).reset_index()
+        return pd.DataFrame(columns).reset_index().join(self.information).assign(elpd=each["elpd"].sum().to_numpy())
+
+    @cached_property
+    def forecast(self) -> np.ndarray:
+        return expected_choices(self.model, self.posterior.draws)
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
-        return calibration_table(self.study, self.pointwise.forecast)
+        return calibration_table(self.study, self.forecast)
 
     @cached_property
     def first_choices(self) -> pd.DataFrame:
-        return first_choice_table(self.study, self.pointwise.forecast)
+        return first_choice_table(self.study, self.forecast)
 
     def tree(self) -> "xr.DataTree":
         """The draws in the layout that ArviZ reads."""

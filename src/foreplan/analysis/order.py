@@ -31,7 +31,8 @@ def order_notes(regression: Regression) -> list[str]:
             ]
             detail = f"; on average its blocks come this far into a session: {', '.join(places)}" if places else ""
             notes.append(
-                f"{variable} is confounded with block order (correlation {correlation:.2f}{detail}). Practice or fatigue "
-                f"could pass for an effect of {variable}; the predictor block in the formula takes out a steady trend."
+                f"{variable} is confounded with block order (correlation {correlation:.2f}{detail}). "
+                f"Practice or fatigue could pass for an effect of {variable}. "
+                "Adding block to the formula takes out a steady trend."
             )
     return notes

@@ -1,4 +1,4 @@
-"""What the posterior says of each block: its depth, and the choices that were to be expected."""
+"""What the posterior says of each block: its depth, how well it is predicted, and the choices to be expected."""
 
 from functools import reduce
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from foreplan.analysis.loo import Ratios
 from foreplan.inference.compiler import bind, threads
 from foreplan.inference.coordinates import Draw
 from foreplan.model.evidence import Evidence, plan
@@ -15,59 +16,79 @@ from foreplan.model.likelihood import forecast, mix
 from foreplan.model.population import Exposure, parameter_values
 from foreplan.planning.arrays import Array
 
-MAX_DRAWS = 2000
-FORECAST_DRAWS = 40
+MAX_DRAWS = 1600
+FORECAST_DRAWS = 32
+BATCH = 25
+"""Draws that one thread sums up at a time."""
 BATCHES = 8
+"""Batches whose log likelihoods are in memory together."""
 
 
 class Pointwise(NamedTuple):
-    """Posterior means over rows of `study.blocks`, and the posterior variance of each participant's mean depth."""
+    """Arrays over the rows of `study.blocks`, and the posterior variance of each participant's mean depth."""
 
     depth: np.ndarray  # (depth, block): the probability of each of the agent's depths, before capping
-    forecast: np.ndarray  # (action, step, block)
+    elpd: np.ndarray
+    pareto_k: np.ndarray
     depth_variance: np.ndarray  # (participant,)
 
 
-def _depths(data: tuple[Evidence, Exposure], z: Array, u: Array) -> Array:
+def _blocks(data: tuple[Evidence, Exposure], z: Array, u: Array) -> Array:
+    """The log likelihood, and then the probability of each depth: axes (1 + depth, participant, slot)."""
     evidence, exposure = data
     values = parameter_values(jnp, exposure, z, u)
     mixture = mix(jnp, evidence, values, plan(jnp, jax.lax.scan, evidence, values))
-    return jnp.stack([jnp.broadcast_to(share, mixture.log_likelihood.shape) for share in mixture.posterior])
+    return jnp.stack(jnp.broadcast_arrays(mixture.log_likelihood, *mixture.posterior))
 
 
-def evenly(count: int, most: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+def _evenly(draws: Draw, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """z and u of at most so many draws, spread over all chains."""
+    chains, length = draws.z.shape[:2]
+    chosen = np.linspace(0, chains * length - 1, min(chains * length, most)).round().astype(int)
+    return [(draws.z[at], draws.u[at]) for at in zip(*np.divmod(chosen, length), strict=True)]
 
 
 def summarise_blocks(model: Model, draws: Draw) -> Pointwise:
-    """Average over evenly spaced draws."""
-    layout, evidence = model.layout, model.evidence
-    z, u = (part.reshape(np.prod(part.shape[:2]), *part.shape[2:]) for part in (draws.z, draws.u))
-    program = bind(_depths, (evidence, model.exposure))
+    layout, evidence, chosen = model.layout, model.evidence, _evenly(draws, MAX_DRAWS)
+    program = bind(_blocks, (evidence, model.exposure))
     capped = np.minimum(np.array(evidence.agent.depths)[:, None, None], evidence.horizon) * layout.played
     capped, blocks = capped.astype(np.float32), layout.played.sum(-1)
 
-    def accumulate(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        shares, means, within = np.zeros(capped.shape), [], np.zeros(len(blocks))
-        for index in indices:
-            own = np.broadcast_to(program(z[index], u[index]), capped.shape)
-            weighted = own * capped
-            depth = weighted.sum(0)
-            shares += own
+    def accumulate(batch: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, ...]:
+        shares, terms, means, squares = np.zeros_like(capped), [], [], np.zeros(len(blocks))
+        for draw in batch:
+            result = np.broadcast_to(program(*draw), (1 + len(capped), *layout.row.shape))
+            depth = np.einsum("dnb,dnb->nb", result[1:], capped)
+            shares += result[1:]
+            squares += np.einsum("nb,nb->n", depth, depth)
             means.append(depth.sum(-1) / blocks)
-            within += np.einsum("dnb,dnb->n", weighted, capped) - np.einsum("nb,nb->n", depth, depth)
-        return shares, np.array(means), within
+            terms.append(result[0].ravel().copy())
+        return np.array(terms), np.array(means), shares, squares
 
-    def predict(index: int) -> np.ndarray:
-        values = parameter_values(np, model.exposure, z[index], u[index])
-        return layout.collect(forecast(np, evidence, model.mix(values)))
-
-    chosen = evenly(len(z), MAX_DRAWS)
-    program(z[0], u[0])
+    ratios, shares, squares, means = Ratios(layout.row.size, len(chosen)), np.zeros(capped.shape), 0.0, []
+    batches = [chosen[start : start + BATCH] for start in range(0, len(chosen), BATCH)]
+    program(*chosen[0])  # compiles once, before threads race to
     with threads() as pool:
-        shares, means, within = zip(*pool.map(accumulate, np.array_split(chosen, BATCHES)), strict=True)
-        few = evenly(len(z), FORECAST_DRAWS)
-        expected = reduce(np.add, pool.map(predict, few)) / len(few)
-    depth = layout.collect(np.sum(shares, 0))
-    variance = np.concatenate(means).var(0) + np.sum(within, 0).clip(0) / len(chosen) / blocks**2
-    return Pointwise(depth / depth.sum(0), expected, variance)
+        for start in range(0, len(batches), BATCHES):
+            terms, own_means, own_shares, own_squares = zip(
+                *pool.map(accumulate, batches[start : start + BATCHES]), strict=True
+            )
+            ratios.add(np.concatenate(terms))
+            shares, squares, means = shares + sum(own_shares), squares + sum(own_squares), [*means, *own_means]
+    # The variance of a mean depth is that of its expectation over draws, plus what each block leaves open given a draw.
+    within = ((shares * capped**2).sum((0, 2)) - squares).clip(0) / len(chosen) / blocks**2
+    depth, (elpd, k) = (
+        layout.collect(shares),
+        (layout.collect(part.reshape(layout.row.shape)) for part in ratios.estimate()),
+    )
+    return Pointwise(depth / depth.sum(0), elpd, k, np.concatenate(means).var(0) + within)
+
+
+def expected_choices(model: Model, draws: Draw) -> np.ndarray:
+    """The posterior mean of `forecast`, with axes (action, step, block)."""
+
+    def predict(draw: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        return forecast(np, model.evidence, model.mix(parameter_values(np, model.exposure, *draw)))
+
+    chosen = _evenly(draws, FORECAST_DRAWS)
+    return model.layout.collect(reduce(np.add, map(predict, chosen))) / len(chosen)

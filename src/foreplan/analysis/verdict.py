@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from foreplan.analysis.fitted import Fitted
+from foreplan.analysis.information import parameter_count
 from foreplan.inference.diagnostics import StoppingRule
+from foreplan.inference.sampler import Posterior
+from foreplan.model.population import Population
 
 
-def convergence(fitted: Fitted, rule: StoppingRule) -> dict[str, Any]:
+def convergence(population: Population, posterior: Posterior, rule: StoppingRule) -> dict[str, Any]:
     """A model's record in `run.json`."""
-    posterior, agent = fitted.posterior, fitted.agent
+    agent = population.agent
     chains, draws = posterior.steps.shape
     ess, r_hat = (
         float(np.nan_to_num(posterior.ess).min()),
@@ -21,7 +23,6 @@ def convergence(fitted: Fitted, rule: StoppingRule) -> dict[str, Any]:
         verdict = f"Converged after {figures}."
     else:
         shortfall = rule.shortfall(posterior.ess, posterior.r_hat)
-        population = fitted.model.population
         names = [f"the sd of {own.name}" for own in population.spreads]
         names += [f"the mean of {own.name}" for own in population.coefficients]
         worst = names[shortfall.argmax()] if shortfall.argmax() < len(names) else "an effect"
@@ -36,9 +37,10 @@ def convergence(fitted: Fitted, rule: StoppingRule) -> dict[str, Any]:
     return {
         "strategy": agent.name,
         "discount_scope": agent.discount_scope,
+        "parameters": parameter_count(agent),
         "depths": list(agent.depths),
-        "formulas": fitted.model.population.regression.texts(agent),
-        "block_intercepts": fitted.model.population.intercepts,
+        "formulas": population.regression.texts(agent),
+        "block_intercepts": population.intercepts,
         "converged": bool(posterior.converged),
         "verdict": verdict,
         "chains": chains,

@@ -1,34 +1,44 @@
 """From a study to a fit."""
 
+import os
 import platform
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import version
+from pathlib import Path
 from threading import Thread
+from typing import Any
 
 import numpy as np
 
-from foreplan.analysis.fitted import fit_model
+from foreplan.analysis.fitted import ModelResult, fit_model
 from foreplan.analysis.order import order_notes
-from foreplan.analysis.verdict import convergence
+from foreplan.analysis.synthesis import Synthesis
 from foreplan.api.progress import progress_bar
-from foreplan.api.results import FORMAT, Fit
+from foreplan.api.results import FILES, Fit
+from foreplan.api.resuming import forget_unfinished, resumed
+from foreplan.api.search import DEFAULT_STRATEGIES, search
+from foreplan.api.storage import FORMAT
 from foreplan.data import Study
 from foreplan.errors import InputError, require_whole, unknown
+from foreplan.folders import require_free
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.hierarchy import make_model
 from foreplan.model.population import prior_names
-from foreplan.model.regression import make_regression
-from foreplan.planning import Prior, Strategy, make_agent
+from foreplan.model.regression import Regression, make_regression
+from foreplan.model.task_predictors import MetaSettings
+from foreplan.planning import Agent, Prior, Strategy, make_agent
 
 LIBRARIES = ("foreplan", "jax", "jaxlib", "numpy", "pandas", "arviz-stats")
+AT_CHANCE = "at chance: no model predicts their choices"
 
 
 def fit(
     study: Study,
-    strategy: str | Strategy = "discounted-pruning",
+    strategy: str | Strategy | Sequence[str | Strategy] | None = None,
     formula: str | Sequence[str] | None = None,
     *,
     depth_rule: str | None = None,
@@ -36,80 +46,136 @@ def fit(
     lapse: bool = False,
     max_depth: int | None = None,
     as_published: bool = False,
+    drop_at_chance: bool = False,
     prior: Mapping[str, Sequence[float] | float] | None = None,
+    meta_noise: float = MetaSettings.noise,
+    meta_cost: float = MetaSettings.cost,
     chains: int = StoppingRule.chains,
     min_ess: float = StoppingRule.min_ess,
     max_r_hat: float = StoppingRule.max_r_hat,
     max_draws: int = StoppingRule.max_draws,
     seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     progress: bool | None = None,
 ) -> Fit:
     """Fit the hierarchical model to a study from `foreplan.read`. Look at `converged` before using the result.
 
-    `strategy` may name a variant, such as "pruning+spent+lapse". `formula` is one or several like "depth ~ group"; by
-    default depth depends on the task's condition, the group and the session. `prior` maps an entry such as "log_beta"
-    to (mean, sd of the mean, scale of the spread). Chains run until every population parameter and effect has
-    `min_ess` and `max_r_hat`, or until each has `max_draws` draws. The same `seed` gives the same numbers.
+    `strategy` is one or several, and may name variants such as "pruning+spent+lapse". By default four strategies are
+    fitted, then the winner under the other depth rules, then that winner with a lapse. `formula` is one or several like
+    "depth ~ group"; by default depth depends on the task's condition, the group and the session. `prior` maps an entry
+    such as "log_beta" to (mean, sd of the mean, scale of the spread). `meta_noise` and `meta_cost` define the predictor
+    `normative_samples`. Chains run until every population parameter and effect has `min_ess` and `max_r_hat`, or until
+    each has `max_draws` draws. The same `seed` gives the same numbers. With `out`, the results are saved there, and an
+    interrupted run resumes with the models still missing.
     """
     began = time.perf_counter()
     if not isinstance(study, Study):
         raise InputError(f"fit needs a study from foreplan.read, not a {type(study).__name__}.")
-    rule = StoppingRule(chains, min_ess, max_r_hat, max_draws)
-    formulas = [formula] if isinstance(formula, str) else list(formula or ())
+    if out is not None:
+        require_free(Path(out), FILES, overwrite)
+    rule, seed = StoppingRule(chains, min_ess, max_r_hat, max_draws), require_whole("seed", seed, 0)
+    formulas, named = _listed(formula), _listed(strategy)
     if as_published:
         if formulas or depth_rule not in (None, "independent") or discount_scope not in (None, "choice"):
             raise InputError("--as-published fixes the formula, the depth rule and the discount scope. Leave them out.")
         formulas, depth_rule, discount_scope = ["depth ~ 1"], "independent", "choice"
         if "group" in study.blocks:
             study = study.without(dict.fromkeys(study.blocks["participant"][study.blocks["group"].isna()], "no group"))
-    horizon = int(study.trials["steps"].max())
-    agent = make_agent(
-        study.task,
-        strategy,
-        horizon,
-        depth_rule=depth_rule,
-        discount_scope=discount_scope,
-        lapse=lapse,
-        max_depth=max_depth,
-    )
-    if not agent.strategy.plans:
-        raise InputError(f"The strategy {agent.name} has no depth and no parameters, so there is nothing to fit.")
-    regression = make_regression(study, formulas, [parameter.name for parameter in agent.choice_parameters])
-    priors = _priors(prior or {}, prior_names(agent, regression))
-    model = make_model(agent, regression, priors, per_group=as_published)
-
-    # The diagnostics take a second to import, which can pass while the model compiles.
-    Thread(target=import_module, args=["arviz_stats.base"]).start()
-    with progress_bar(agent.name, progress) as report:
-        fitted = fit_model(model, rule, require_whole("seed", seed, 0), report)
-
-    study, record = regression.study, convergence(fitted, rule)
-    options = {
-        "strategy": agent.strategy.name,
-        "formula": formulas,
-        "depth_rule": agent.depth_rule,
-        "discount_scope": agent.discount_scope,
-        "lapse": agent.lapse,
+    variant: dict[str, Any] = {
+        "depth_rule": depth_rule,
+        "discount_scope": discount_scope,
+        "lapse": lapse,
         "max_depth": max_depth,
-        "as_published": as_published,
-        "prior": {name: list(own) for name, own in priors.items()},
     }
-    run = {
+    agents = _agents(study, named or DEFAULT_STRATEGIES, variant)
+    stages = {
+        "rules": not named and depth_rule is None and len(agents[0].depths) > 1,
+        "lapse": not named and not as_published,
+    }
+    possible = [*agents, *(replace(agent, lapse=True) for agent in agents if stages["lapse"])]
+    outcomes = list(dict.fromkeys(own.name for agent in possible for own in agent.choice_parameters))
+    settle = partial(make_regression, texts=formulas, outcomes=outcomes, meta=MetaSettings(meta_noise, meta_cost))
+    regression = settle(study)
+    priors = _priors(
+        prior or {}, list(dict.fromkeys(name for own in possible for name in prior_names(own, regression)))
+    )
+    options = {
+        "strategy": [agent.name for agent in agents] if named else None,
+        "formula": formulas,
+        **variant,
+        "as_published": as_published,
+        "drop_at_chance": drop_at_chance,
+        "prior": {name: list(own) for name, own in priors.items()},
+        "meta_noise": meta_noise,
+        "meta_cost": meta_cost,
+        **asdict(rule),
+    }
+
+    def fit_one(regression: Regression, agent: Agent) -> ModelResult:
+        def fresh() -> ModelResult:
+            model = make_model(agent, regression, priors, per_group=as_published)
+            with progress_bar(agent.name, progress) as report:
+                return fit_model(model, rule, seed, report, as_published)
+
+        if out is None or (len(agents) == 1 and not drop_at_chance):
+            return fresh()
+        return resumed(
+            Path(out), regression.study, [agent.name, options | {"strategy": None}, seed, _versions()], fresh
+        )
+
+    def fit_all(regression: Regression) -> Synthesis:
+        return Synthesis(regression.study, search(agents, partial(fit_one, regression), **stages), as_published)
+
+    # The diagnostics take a second to import, which can pass while the first model compiles.
+    Thread(target=import_module, args=["arviz_stats.base"]).start()
+    synthesis = fit_all(regression)
+    if drop_at_chance and (dropped := synthesis.at_chance.index[synthesis.at_chance]).size:
+        regression = settle(regression.study.without(dict.fromkeys(dropped, AT_CHANCE)))
+        synthesis = fit_all(regression)
+    result = Fit(_record(regression, synthesis.models, options, seed, time.perf_counter() - began), synthesis)
+    if out is not None:
+        result.save(out, overwrite)
+        forget_unfinished(Path(out))
+    return result
+
+
+def _listed(given: Any) -> list:
+    return [given] if isinstance(given, str | Strategy) else list(given or ())
+
+
+def _agents(study: Study, strategies: Sequence[str | Strategy], variant: Mapping[str, Any]) -> list[Agent]:
+    agents = [make_agent(study.task, own, int(study.trials["steps"].max()), **variant) for own in strategies]
+    for agent in agents:
+        if not agent.strategy.plans:
+            raise InputError(f"The strategy {agent.name} has no depth and no parameters, so there is nothing to fit.")
+    return list({agent.name: agent for agent in agents}.values())
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+def _record(
+    regression: Regression, models: Sequence[ModelResult], options: Mapping[str, Any], seed: int, seconds: float
+) -> dict[str, Any]:
+    study = regression.study
+    return {
         "format": FORMAT,
-        "converged": record["converged"],
+        "converged": all(model.record["converged"] for model in models),
         "task": study.task.name,
         "participants": len(study.participants),
-        "models": [record],
+        "models": [model.record for model in models],
         "left_out": [own._asdict() for own in study.left_out],
         "notes": [*study.notes, *regression.notes],
         "confounds": order_notes(regression),
-        "options": {**study.options, **options, **asdict(rule)},
-        "seed": int(seed),
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+        "options": {**study.options, **options},
+        "seed": seed,
+        "versions": dict(_versions()),
         "inputs": dict(study.inputs),
-        "timings": {"fit": round(time.perf_counter() - began, 3)},
+        "timings": {"fit": round(seconds, 3)},
     }
-    return Fit(run, {"trials": study.trials}, {}, [fitted])
 
 
 def _priors(given: Mapping[str, Sequence[float] | float], names: list[str]) -> dict[str, Prior]:

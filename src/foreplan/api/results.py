@@ -1,65 +1,74 @@
-"""A fit: its tables, its posterior and its record, in memory and on disk."""
+"""A fit: its tables, its posteriors and its record."""
 
-import json
 import os
 import time
-from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from foreplan.data import read_written, write_table
-from foreplan.errors import InputError
+from foreplan.api.storage import RECORD, Contents, read_contents, stored_files, write_contents
 from foreplan.folders import staged
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from foreplan.analysis.fitted import Fitted
+    from foreplan.analysis.synthesis import Synthesis
 
-FORMAT = 1
-TABLES = ("trials", "blocks", "participants", "population", "effects", "conditions", "calibration", "first-choices")
-FILES = (*(f"{name}.csv" for name in TABLES), "run.json", "report.html")
+TABLES = (
+    *("trials", "comparison", "participants", "blocks", "population", "effects"),
+    *("conditions", "calibration", "first-choices"),
+)
+FILES = (*(f"{name}.csv" for name in TABLES), RECORD, "report.html")
+
+
+def _table(name: str, doc: str) -> Any:
+    return property(lambda self: self.table(name), doc=doc)
 
 
 class Fit:
-    """The result of `foreplan.fit` or `foreplan.load`. Tables are DataFrames, computed when first used."""
+    """The result of `foreplan.fit` or `foreplan.load`. Tables are DataFrames, computed when first used.
 
-    def __init__(
-        self,
-        run: dict[str, Any],
-        tables: dict[str, pd.DataFrame],
-        posteriors: "dict[str, xr.DataTree]",
-        fitted: "Sequence[Fitted]" = (),
-    ) -> None:
-        self.run, self._tables, self._posteriors, self._fitted = run, tables, posteriors, fitted
+    Where several strategies were fitted, the winner comes first in every table.
+    """
+
+    def __init__(self, run: dict[str, Any], source: "Synthesis | Contents") -> None:
+        self.run, self._source = run, source
+        self._tables = dict(source.tables) if isinstance(source, Contents) else {}
 
     def table(self, name: str) -> pd.DataFrame:
         """The table that is saved as NAME.csv."""
-        if name not in self._tables:
-            self._tables[name] = pd.concat([own.table(name) for own in self._fitted], ignore_index=True)
+        if name not in self._tables and name in TABLES and not isinstance(self._source, Contents):
+            self._tables[name] = self._source.table(name)
         return self._tables[name]
 
-    trials = property(lambda self: self.table("trials"), doc="The trial table that was fitted.")
-    blocks = property(lambda self: self.table("blocks"), doc="The posterior of depth in each block.")
-    participants = property(lambda self: self.table("participants"), doc="Each participant's depth and parameters.")
-    population = property(lambda self: self.table("population"), doc="Population means, spreads and coefficients.")
-    effects = property(lambda self: self.table("effects"), doc="Differences between the levels of each predictor.")
-    conditions = property(lambda self: self.table("conditions"), doc="Mean depth in each cell of the factors.")
+    trials = _table("trials", "The trial table that was fitted.")
+    comparison = _table("comparison", "How well each strategy explains the data.")
+    participants = _table("participants", "Each participant's depth, parameters, fit and performance.")
+    blocks = _table("blocks", "The posterior of depth in each block.")
+    population = _table("population", "Population means, spreads and coefficients.")
+    effects = _table("effects", "Differences between the levels of each predictor.")
+    conditions = _table("conditions", "Mean depth in each cell of the factors.")
 
-    @property
+    @cached_property
     def posteriors(self) -> "dict[str, xr.DataTree]":
         """The draws of each strategy, as ArviZ reads them."""
-        self._posteriors = self._posteriors or {own.agent.name: own.tree() for own in self._fitted}
-        return self._posteriors
+        if isinstance(self._source, Contents):
+            return dict(self._source.posteriors)
+        return {model.name: model.tree() for model in self._source.models}
+
+    @property
+    def winner(self) -> str:
+        return str(self.run["models"][0]["strategy"])
 
     @property
     def posterior(self) -> "xr.DataTree":
-        return self.posteriors[self.run["models"][0]["strategy"]]
+        return self.posteriors[self.winner]
 
     @property
     def converged(self) -> bool:
+        """Whether every model met the stopping rule."""
         return bool(self.run["converged"])
 
     @property
@@ -72,11 +81,10 @@ class Fit:
 
     @property
     def findings(self) -> list[str]:
-        """Mean depth, and every effect on it, in sentences."""
-        from foreplan.reporting.sentences import depth_sentence, effect_sentence
+        """The winner, mean depth, every effect on it, and who is at chance, in sentences."""
+        from foreplan.reporting.sentences import findings
 
-        effects = self.effects[self.effects["outcome"] == "depth"]
-        return [depth_sentence(self.participants), *map(effect_sentence, effects.itertuples())]
+        return findings(self.comparison, self.participants, self.effects)
 
     def report(self) -> str:
         """The self-contained HTML page."""
@@ -85,62 +93,22 @@ class Fit:
         return render(self.run, self.table)
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Write the tables, the posterior, `run.json` and `report.html`. They appear together or not at all."""
+        """Write the tables, the posteriors, `run.json` and `report.html`. They appear together or not at all."""
         began, folder = time.perf_counter(), Path(folder)
-        stale = set(_posterior_files(folder)) - {f"{name}.nc" for name in self.posteriors}
+        earlier = stored_files(folder)
         with staged(folder, (*FILES, *(f"{name}.nc" for name in self.posteriors)), overwrite) as scratch:
-            for name in TABLES:
-                write_table(self.table(name), scratch / f"{name}.csv")
-            for name, tree in self.posteriors.items():
-                (scratch / f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
+            tables = {name: self.table(name) for name in TABLES}
             (scratch / "report.html").write_text(self.report(), encoding="utf-8")
-            text = {name: [str(c) for c, own in self.table(name).items() if own.dtype.kind == "O"] for name in TABLES}
-            timings = {"tables_and_report": round(time.perf_counter() - began, 3)} | self.run["timings"]
-            record = self.run | {"timings": timings, "text_columns": text}
-            (scratch / "run.json").write_text(
-                json.dumps(record, indent=2, default=lambda x: x.item()), encoding="utf-8"
-            )
-        for name in stale:
+            self.run["timings"].setdefault("tables_and_report", round(time.perf_counter() - began, 3))
+            write_contents(scratch, Contents(self.run, tables, self.posteriors))
+        for name in set(earlier) - set(stored_files(folder)):
             (folder / name).unlink(missing_ok=True)
 
     def __repr__(self) -> str:
         return f"Fit({self.run['task']}, {self.run['participants']} participants)\n{self.verdict}"
 
 
-def _record(folder: Path) -> dict[str, Any]:
-    path = folder / "run.json"
-    try:
-        run = json.loads(path.read_bytes())
-        version, _ = run["format"], [model["strategy"] for model in run["models"]]
-    except FileNotFoundError:
-        raise InputError(f"{folder} holds no fit: it has no run.json.") from None
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or is not foreplan's ({error!r}).") from None
-    if version != FORMAT:
-        raise InputError(f"{path} has format {version}, and this foreplan reads format {FORMAT}. Update foreplan.")
-    return run
-
-
-def _posterior_files(folder: Path) -> list[str]:
-    """Those of the fit in a folder, if there is one."""
-    try:
-        return [Path(f"{model['strategy']}.nc").name for model in _record(folder)["models"]]
-    except (InputError, OSError):
-        return []
-
-
 def load(folder: str | os.PathLike[str]) -> Fit:
     """Open the results that `Fit.save` or `foreplan fit` wrote. No model is run, and no code from the folder."""
-    import xarray as xr
-
-    folder = Path(folder)
-    run = _record(folder)
-    text = run.pop("text_columns", {})
-    tables = {name: read_written(folder / f"{name}.csv", text.get(name, ())) for name in TABLES}
-    posteriors = {}
-    for name in _posterior_files(folder):
-        try:
-            posteriors[name.removesuffix(".nc")] = xr.load_datatree(folder / name, engine="h5netcdf")
-        except (OSError, ValueError) as error:
-            raise InputError(f"{folder / name} cannot be loaded ({error}).") from None
-    return Fit(run, tables, posteriors)
+    contents = read_contents(Path(folder))
+    return Fit(contents.run, contents)

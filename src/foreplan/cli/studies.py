@@ -48,7 +48,9 @@ def check(
 def fit(
     paths: shared.Paths,
     out: shared.Out,
-    strategy: Annotated[str, option(shared.STRATEGIES, "NAME")] = "discounted-pruning",
+    strategy: Annotated[
+        list[str] | None, option(f"{shared.STRATEGIES} Repeatable. Default: search for the best.", "NAME")
+    ] = None,
     formula: Annotated[
         list[str] | None,
         option('Such as "depth ~ group * noise". Repeatable. Default: condition * group * session.', "TEXT"),
@@ -61,6 +63,9 @@ def fit(
         bool, flag("--as-published", "The model of the published tables, to reproduce them.")
     ] = False,
     prior: Annotated[list[str] | None, option("Replace a prior, as in log_beta=0.5,1,1.", "NAME=MEAN,SD,SCALE")] = None,
+    drop_at_chance: Annotated[bool, flag("--drop-at-chance", "Fit again without those who choose at chance.")] = False,
+    meta_noise: Annotated[float, option("For normative_samples: a sample's noise, in reward units.")] = 1.0,
+    meta_cost: Annotated[float, option("For normative_samples: a sample's cost, in reward units.")] = 0.001,
     task: shared.TaskName = None,
     covariates: shared.Covariates = None,
     exclude: shared.Exclude = None,
@@ -99,16 +104,20 @@ def fit(
         lapse=lapse,
         max_depth=max_depth,
         as_published=as_published,
+        drop_at_chance=drop_at_chance,
         prior=priors,
+        meta_noise=meta_noise,
+        meta_cost=meta_cost,
         chains=chains,
         min_ess=min_ess,
         max_r_hat=max_r_hat,
         max_draws=max_draws,
         seed=seed,
+        out=out,
+        overwrite=overwrite,
     )
     for own in result.run["left_out"][len(study.left_out) :]:
         print(f"Left out of the fit: {own['participant']}: {own['reason']}")
-    result.save(out, overwrite)
     _conclude(result, out, len(study.notes))
 
 

@@ -13,6 +13,8 @@ Scores = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 ROUNDS = 30
 SETTLED = 0.1
 """The search ends early once a round moves no spread by this many of its posterior deviations."""
+WIDENING = 1.3
+"""Spreads are less certain than normal sites make them, by about this factor in real and simulated studies."""
 
 
 class Sites(NamedTuple):
@@ -37,7 +39,7 @@ class Normal(NamedTuple):
 
 
 def approximate(prior: Hierarchy, scores: Scores) -> Chart:
-    """Alternate between matching the sites to the likelihood's average slope and curvature, and updating the spreads."""
+    """In turn, match the sites to the likelihood's average slope and curvature, and update the spreads."""
     entries, people, blocks = len(prior.entry), prior.design.shape[1], prior.trade.shape[1]
     curvature = np.tile(10 * np.eye(entries), (people, 1, 1))
     sites = Sites(curvature, 10 * prior.entry_means(prior.mean).T, np.full(blocks, 10.0), np.zeros(blocks))
@@ -177,7 +179,7 @@ def _chart(prior: Hierarchy, sites: Sites, normal: Normal) -> Chart:
     mix[count:, count:] = scale[:, None] * np.linalg.cholesky(np.linalg.inv(normal.coefficient_precision))
     return unit_chart(prior)._replace(
         centre=np.concatenate([level + np.log(-np.expm1(-level)), np.zeros(len(scale))]),
-        mix=mix,
+        mix=mix * np.where(np.arange(len(mix)) < count, WIDENING, 1),
         spread_unit=normal.spreads / level,
         coefficients=normal.coefficients,
         means=means,

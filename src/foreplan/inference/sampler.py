@@ -23,7 +23,7 @@ REVIEWS = (100, 200, 400, 800)
 """Draws after which a poorly mixing run is retuned from them and begun anew; each is used once."""
 POOR_MIXING = 0.15
 """Effective draws per draw."""
-LENGTH = 1.9
+LENGTH = 1.7
 """Of a trajectory, in posterior deviations. A quarter turn (1.57) would make a standard normal's draws independent."""
 
 
@@ -145,7 +145,7 @@ class _Run:
         return bool(acceptance.mean(1).min() > 0.6 and diverging.mean() < 0.005)
 
     def retune(self) -> None:
-        """Centre and scale each coordinate by its draws and gradients, and lengthen trajectories to the widest direction."""
+        """Centre and scale each coordinate by its draws and gradients, and fit trajectories to the widest direction."""
         mean, square = self.sums / (self.count * len(self.chains))
         variance = (square - mean**2).clip(1e-4)
         scale, old = (variance[0] / variance[1]) ** 0.25, self.chart

@@ -10,6 +10,7 @@ import pandas as pd
 from foreplan.data import Study
 from foreplan.errors import InputError, unknown
 from foreplan.model.formula import Term, Variable
+from foreplan.model.task_predictors import TASK_PREDICTORS
 
 MAX_LEVELS = 12
 ALWAYS_FACTORS = ("group", "session", "steps", "start", "state")
@@ -68,7 +69,7 @@ def find_column(study: Study, variable: Variable) -> Variable:
         name for name in columns if name.casefold() == variable.column.casefold()
     ]
     if len(matches) != 1:
-        raise unknown("predictor", variable.column, columns)
+        raise unknown("predictor", variable.column, dict.fromkeys([*columns, *TASK_PREDICTORS]))
     if matches[0] in ("participant", "action", "next_state", "reward"):
         raise InputError(f"{matches[0]} cannot be a predictor: it is part of what the model explains.")
     return variable._replace(column=matches[0])

@@ -9,6 +9,7 @@ from foreplan.data import Study
 from foreplan.errors import InputError, unknown
 from foreplan.model.formula import Term, Variable, crossed, formula_text, parse_formula, term_name
 from foreplan.model.predictors import Predictor, find_column, incomplete, make_predictor, term_columns
+from foreplan.model.task_predictors import MetaSettings, with_task_predictors
 from foreplan.planning import Agent, Parameter
 
 MAX_COLUMNS = 100
@@ -24,7 +25,7 @@ class Regression:
     notes: tuple[str, ...] = ()
 
     def terms(self, agent: Agent, parameter: Parameter) -> tuple[Term, ...]:
-        """Its own formula's terms. Failing that, β and θ take depth's, and the others depth's participant-level ones."""
+        """Its own formula's terms; else depth's for β and θ, and depth's participant-level ones for the others."""
         outcome = outcome_of(agent, parameter)
         if outcome in self.formulas:
             return self.formulas[outcome]
@@ -51,7 +52,9 @@ def outcome_of(agent: Agent, parameter: Parameter) -> str:
     return "depth" if parameter in agent.depth_odds else parameter.name
 
 
-def make_regression(study: Study, texts: Sequence[str], outcomes: Sequence[str]) -> Regression:
+def make_regression(
+    study: Study, texts: Sequence[str], outcomes: Sequence[str], meta: MetaSettings | None = None
+) -> Regression:
     """Settle the formulas. `outcomes` are the parameter names, besides depth, that a formula may have on its left."""
     formulas: dict[str, tuple[Term, ...]] = {}
     for text in texts:
@@ -60,6 +63,7 @@ def make_regression(study: Study, texts: Sequence[str], outcomes: Sequence[str])
             raise unknown("outcome", outcome, ["depth", *outcomes])
         if outcome in formulas:
             raise InputError(f"There are two formulas for {outcome}. Put all its predictors in one.")
+        study = with_task_predictors(study, [own.column for term in terms for own in term], meta or MetaSettings())
         formulas[outcome] = tuple(tuple(find_column(study, variable) for variable in term) for term in terms)
     study = study.without(incomplete(study, _variables(formulas)))
     by_default = "depth" not in formulas

@@ -89,7 +89,7 @@ class Table(NamedTuple):
 class Tree(NamedTuple):
     """The believed tree under one state, level by level.
 
-    A level lists the nodes after every parent's first outcome of the first action, then those after the next, and so on.
+    A level lists the nodes after every parent's first outcome of the first action, then after the next, and so on.
     """
 
     levels: tuple[Layer, ...]

@@ -17,7 +17,7 @@ PLAUSIBLE = {
     "depth2": (0.0, 0.9),
     "depth3": (0.7, 1.2),
 }
-"""Mean and spread on the unconstrained scale, near those of real adults. Other parameters get half their prior's width."""
+"""Mean and spread on the unconstrained scale, near those of real adults. Others get half their prior's width."""
 
 CENSUS = 20_000
 """Agents over whom a planted effect is calibrated."""

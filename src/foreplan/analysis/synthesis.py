@@ -1,0 +1,49 @@
+"""The tables of a whole run: those of its models put together, and those that need them all."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import pandas as pd
+
+from foreplan.analysis.comparison import across_models, at_chance, compare
+from foreplan.analysis.fitted import ModelResult
+from foreplan.data import Study
+
+
+class Synthesis:
+    def __init__(self, study: Study, models: Sequence[ModelResult], as_published: bool) -> None:
+        self.study, self.as_published, self._models = study, as_published, models
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        return compare(self._models)
+
+    @cached_property
+    def models(self) -> list[ModelResult]:
+        """The winner first."""
+        by_name = {model.name: model for model in self._models}
+        return [by_name[name] for name in (self.comparison["strategy"] if len(by_name) > 1 else by_name)]
+
+    @cached_property
+    def at_chance(self) -> pd.Series:
+        return pd.Series(at_chance(self.study, self.models, self.as_published), self.study.participants)
+
+    def table(self, name: str) -> pd.DataFrame:
+        if name == "comparison":
+            return self.comparison
+        if name == "trials":
+            return self.study.trials
+        table = pd.concat([model.table(name) for model in self.models], ignore_index=True)
+        if name == "participants":
+            return self._with_performance(table.assign(at_chance=table["participant"].map(self.at_chance)))
+        if name == "effects" and len(self.models) > 1:
+            return across_models(table, self.comparison)
+        return table
+
+    def _with_performance(self, participants: pd.DataFrame) -> pd.DataFrame:
+        from foreplan.analysis.performance import block_performance, relative_performance
+
+        blocks = block_performance(self.study).assign(participant=self.study.blocks["participant"])
+        return participants.assign(
+            relative_performance=participants["participant"].map(relative_performance(blocks, "participant"))
+        )
