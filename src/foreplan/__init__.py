@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foreplan import meta
+    from foreplan.api.designing import design, evaluate_design
     from foreplan.api.example import demo
     from foreplan.api.fitting import fit
     from foreplan.api.results import Fit, load
+    from foreplan.api.tradeoffs import Tradeoffs, strategies
     from foreplan.data import Study, read
     from foreplan.errors import InputError
     from foreplan.simulation import Simulation, built_in_design, simulate
@@ -20,19 +22,25 @@ __all__ = [
     "InputError",
     "Simulation",
     "Study",
+    "Tradeoffs",
     "built_in_design",
     "demo",
+    "design",
+    "evaluate_design",
     "fit",
     "load",
     "meta",
     "read",
     "simulate",
+    "strategies",
 ]
 
 _HOMES = {
+    "api.designing": ("design", "evaluate_design"),
     "api.example": ("demo",),
     "api.fitting": ("fit",),
     "api.results": ("Fit", "load"),
+    "api.tradeoffs": ("Tradeoffs", "strategies"),
     "data": ("Study", "read"),
     "errors": ("InputError",),
     "simulation": ("Simulation", "built_in_design", "simulate"),

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from foreplan.cli import meta, simulations, studies
+from foreplan.cli import designs, meta, simulations, studies
 from foreplan.errors import InputError
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ app = typer.Typer(
 )
 for command in (studies.demo, studies.check, studies.fit, simulations.simulate):
     app.command()(command)
+app.command()(designs.strategies)
+app.command()(designs.design)
 app.add_typer(meta.app, name="meta")
 
 

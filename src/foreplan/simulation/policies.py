@@ -9,6 +9,7 @@ import pandas as pd
 
 from foreplan.errors import InputError
 from foreplan.planning import Agent
+from foreplan.planning.arrays import compact
 from foreplan.planning.choice import advantages, make_choice
 from foreplan.planning.planner import Mind, build_table
 from foreplan.planning.strategies import Values
@@ -53,27 +54,34 @@ def batches(task: Task, blocks: pd.DataFrame) -> Iterator[Batch]:
 
 
 def make_policy(agent: Agent, values: Values, batch: Batch) -> Policy:
-    """The agent's choices. Without `beta` among the values there is no choice noise, and ties share equally."""
+    """The agent's choices. Without `beta` among the values there is no choice noise, and ties share equally.
+
+    Values are numbers, or arrays with an entry for each of several people, who then make a last axis.
+    """
     if agent.strategy.memory:
         raise InputError(
             f"What {agent.name} does in a block depends on the blocks before it, so it has no exact expectation "
             "block by block. Simulate it instead."
         )
-    values = {bias.name: 0.0 for bias in agent.biases} | dict(values)
-    table = build_table(agent.strategy, batch.rules, np.arange(len(batch.rules.cost)))
-    solve, unit = table.solve(np, Mind(agent, values)), agent.task.reward_unit
+    people = np.broadcast_shapes(*map(np.shape, values.values()))
+    spare, unit = [1] * len(people), agent.task.reward_unit
+    complete = {"beta": 1.0} | {bias.name: 0.0 for bias in agent.biases} | dict(values)
+    table = build_table(agent.strategy, batch.rules, np.arange(len(batch.rules.cost)).reshape(-1, *spare))
+    solve = table.solve(np, Mind(agent, complete))
 
     @cache
     def looking(step: int, look_ahead: int) -> np.ndarray:
-        available = batch.at(step).available.T
-        q = np.array([np.broadcast_to(value, available.shape[1:]) for value in solve(step, look_ahead)])
+        is_open = batch.at(step).available.T
+        available, shape = is_open.reshape(*is_open.shape, *spare), (*is_open.shape[1:], *people)
+        q = solve(step, look_ahead)
         if "beta" not in values:
-            q = np.where(q >= np.where(available, q, -np.inf).max(0) - TIE * unit, 0, -HOPELESS * unit)
-        choice = make_choice(np, agent, {"beta": 1.0} | values, advantages(agent, list(q)), list(available))
-        return np.array(choice.probabilities).T
+            open_q = np.where(available, [np.broadcast_to(value, shape) for value in q], -np.inf)
+            q = list(np.where(open_q >= open_q.max(0) - TIE * unit, 0, -HOPELESS * unit))
+        choice = make_choice(np, agent, complete, advantages(agent, q), [compact(own) for own in available])
+        return np.array([np.broadcast_to(chance, shape) for chance in choice.probabilities]).swapaxes(0, 2)
 
     def policy(depth: int, step: int) -> np.ndarray:
-        look_aheads = agent.look_aheads(depth, step, batch.horizon)
-        return sum(looking(step, look_ahead) for look_ahead in look_aheads) / np.float64(len(look_aheads))
+        chances = [looking(step, look_ahead) for look_ahead in agent.look_aheads(depth, step, batch.horizon)]
+        return chances[0] if len(chances) == 1 else np.mean(chances, 0)
 
     return policy

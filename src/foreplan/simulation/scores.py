@@ -1,0 +1,111 @@
+"""What a design is judged by, block by block."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from foreplan.planning import Agent, make_agent
+from foreplan.planning.planner import Mind, build_table
+from foreplan.simulation.gains import reference_policy, references
+from foreplan.simulation.information import PATHS, follow, information
+from foreplan.simulation.people import CENSUS, draw_values
+from foreplan.simulation.policies import Batch, batches, make_policy
+
+PEOPLE = 8
+"""The plausible participants over whom scores are averaged."""
+CHUNK = 2_000_000
+"""The `work` that is held in memory at once."""
+
+
+class Scores(NamedTuple):
+    """Arrays with an entry for each block on their last axis. See docs/designs.md for the definitions.
+
+    `pair_information` and `pair_separates` first have an axis of pairs of strategies, and `best_action` one of actions.
+    """
+
+    depth_information: np.ndarray
+    strategy_information: np.ndarray
+    pair_information: np.ndarray
+    pair_separates: np.ndarray
+    difficulty: np.ndarray
+    margin: np.ndarray
+    random: np.ndarray
+    optimal: np.ndarray
+    best_action: np.ndarray
+
+
+def panel(agents: Sequence[Agent], count: int) -> dict[str, np.ndarray]:
+    """Fixed people who cover the plausible population evenly: a Latin hypercube of its quantiles."""
+    rng = np.random.default_rng(0)
+    parameters = {parameter.name: parameter for agent in agents for parameter in agent.choice_parameters}
+    census = draw_values(tuple(parameters[name] for name in sorted(parameters)), {}, CENSUS, rng)
+    return {name: np.quantile(drawn, (rng.permutation(count) + 0.5) / count) for name, drawn in census.items()}
+
+
+def typical_values(agents: Sequence[Agent]) -> dict[str, float]:
+    """The median of each parameter in the plausible population, but no choice noise and no bias."""
+    absent = {"beta", *(bias.name for bias in agents[0].biases)}
+    return {name: float(f"{own.item():.2g}") for name, own in panel(agents, 1).items() if name not in absent}
+
+
+def work(agents: Sequence[Agent], horizon: int) -> int:
+    """Roughly how many probabilities it takes to score one block for one person."""
+    task, hypotheses = agents[0].task, len(agents) * len(agents[0].depths)
+    paths = min((2 * len(task.actions)) ** (horizon - 1), PATHS)
+    return hypotheses * horizon * len(task.actions) * (len(task.states) + paths)
+
+
+def score_blocks(agents: Sequence[Agent], blocks: pd.DataFrame) -> Scores:
+    """Score every row of `blocks` for telling these agents, and their depths, apart."""
+    task, rng = agents[0].task, np.random.default_rng(0)
+    people, typical = panel(agents, PEOPLE), typical_values(agents)
+    size = max(CHUNK // work(agents, int(blocks["steps"].max())), 1)
+    rows, parts = [], []
+    for first in range(0, len(blocks), size):
+        for batch in batches(task, blocks.iloc[first : first + size]):
+            rows.append(first + batch.rows)
+            parts.append(_score(agents, people, typical, batch, rng))
+    order = np.argsort(np.concatenate(rows))
+    return Scores(*(np.concatenate(arrays, -1)[..., order] for arrays in zip(*parts, strict=True)))
+
+
+def _score(
+    agents: Sequence[Agent],
+    people: dict[str, np.ndarray],
+    typical: dict[str, float],
+    batch: Batch,
+    rng: np.random.Generator,
+) -> Scores:
+    task, depths = agents[0].task, agents[0].depths
+    policies = [make_policy(agent, people, batch) for agent in agents]
+    best = batch.at_start(reference_policy(task, "full", batch)(batch.horizon, 0))
+    chosen = np.mean([batch.at_start(policy(depth, 0)).mean(-1) for policy in policies for depth in depths], 0)
+    favoured = [_favoured(agent, typical, batch) for agent in agents]
+    separates = [~(one & other).any(-1) for one, other in combinations(favoured, 2)]
+    return Scores(
+        *information(follow(batch, policies, depths, rng)),
+        np.reshape(separates, (-1, len(best))).astype(bool),
+        (chosen * (best == 0)).sum(-1),
+        _margin(make_agent(task, "full", batch.horizon), batch),
+        *references(task, batch),
+        best.T,
+    )
+
+
+def _favoured(agent: Agent, values: dict[str, float], batch: Batch) -> np.ndarray:
+    """The first actions that the agent values most at its greatest depth: axes (row, action)."""
+    policy = make_policy(replace(agent, lapse=False), values, batch)
+    return batch.at_start(policy(agent.depths[-1], 0)) > 0
+
+
+def _margin(optimal: Agent, batch: Batch) -> np.ndarray:
+    """How far the best first action leads the next best; 0 where there is no other."""
+    table = build_table(optimal.strategy, batch.rules, np.arange(len(batch.rules.cost)))
+    available = batch.at(0).available.T
+    q = [np.broadcast_to(own, available.shape[1:]) for own in table.solve(np, Mind(optimal, {}))(0, batch.horizon)]
+    ranked = np.sort(batch.at_start(np.where(available, q, -np.inf).T))
+    return np.nan_to_num(ranked[:, -1] - ranked[:, -2], posinf=0)

@@ -1,0 +1,121 @@
+"""The search for a design: draw many blocks, and keep an informative set that is fair to every condition."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from foreplan.data import read_design
+from foreplan.data.limits import require_within
+from foreplan.errors import InputError, require_whole
+from foreplan.planning import Agent, Strategy, make_agent
+from foreplan.simulation.block_types import by_condition
+from foreplan.simulation.exchange import Goal, select
+from foreplan.simulation.scores import Scores, score_blocks, work
+from foreplan.tasks import Task
+
+RIVALS = ("full", "pruning", "discounted-pruning")
+STRATEGY_WEIGHT = 0.25
+"""A design gives up 1% of its information about depth for 4% more about strategies."""
+COUNT_WEIGHT, PAIR_WEIGHT, BIAS_WEIGHT = 3, 0.1, 0.3
+"""Against other mismatches: unequal counts of separating blocks, unequal information about one pair of strategies
+(which some conditions cannot give), and an uneven share of best first actions."""
+
+CANDIDATES, BUDGET = 50_000, 6e7
+MOST_BLOCKS, MOST_CANDIDATES, MOST_WORK = 1_000, 500_000, 3 * 10**9
+
+
+def rivals(
+    task: Task, strategies: Sequence[str | Strategy] | None, blocks: pd.DataFrame, depth_rule: str | None = None
+) -> list[Agent]:
+    """The agents that a design should tell apart."""
+    horizon = int(blocks["steps"].max())
+    agents = [make_agent(task, strategy, horizon, depth_rule=depth_rule) for strategy in strategies or RIVALS]
+    for agent in agents:
+        if not agent.strategy.plans:
+            raise InputError(f"{agent.name} does not plan, so it has no depth for a design to measure.")
+    return list({agent.name: agent for agent in agents}.values())
+
+
+def draw_candidates(task: Task, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """The distinct blocks among `count` random ones."""
+    if task.draw_block is None:
+        raise InputError(
+            f"The task {task.name} has no draw_block, so no design can be made for it. "
+            "Add one, or give a design with --design (Python: design=)."
+        )
+    return read_design(pd.DataFrame([task.draw_block(rng) for _ in range(count)]).drop_duplicates(), task)[1]
+
+
+def search(
+    task: Task,
+    blocks: int,
+    strategies: Sequence[str | Strategy] | None = None,
+    depth_rule: str | None = None,
+    candidates: int | None = None,
+    seed: int = 0,
+    budget: float = BUDGET,
+) -> pd.DataFrame:
+    """The best `blocks` among random candidates, shuffled. By default, as many are drawn as `budget` can score."""
+    rng = np.random.default_rng(require_whole("seed", seed, 0))
+    require_whole("blocks", blocks, len(task.condition.levels) if task.condition else 1, MOST_BLOCKS)
+    sample = draw_candidates(task, 50, rng)
+    each = work(rivals(task, strategies, sample, depth_rule), int(sample["steps"].max()))
+    if candidates is None:
+        candidates = max(min(int(budget // each), CANDIDATES), 4 * blocks, 100)
+    require_within(require_whole("candidates", candidates, blocks), _most(each), "candidates", f"Task {task.name}")
+    pool = draw_candidates(task, candidates, rng)
+    groups = list(by_condition(task, pool).values()) or [np.arange(len(pool))]
+    sizes = [len(share) for share in np.array_split(np.arange(blocks), len(groups))]
+    stretch = np.ones(len(pool))
+    for own, size in zip(groups, sizes, strict=True):
+        stretch[own] = size / np.mean(sizes)
+    # Blocks repeat only where a condition has too few. Twice as many as needed leave room to match the conditions.
+    groups = [
+        own if len(own) >= n else np.tile(own, 2 * n // len(own) + 1) for own, n in zip(groups, sizes, strict=True)
+    ]
+    scores = score_blocks(rivals(task, strategies, pool, depth_rule), pool)
+    chosen = select(_goal(scores, pool["steps"].to_numpy(), stretch), groups, sizes)
+    return pool.iloc[rng.permutation(chosen)].reset_index(drop=True).assign(block=np.arange(blocks) + 1)
+
+
+def _most(work_of_block: int) -> int:
+    return min(MOST_WORK // work_of_block, MOST_CANDIDATES)
+
+
+def _goal(scores: Scores, steps: np.ndarray, stretch: np.ndarray) -> Goal:
+    """Times `stretch`, a condition's relative size, a feature is matched in its sum and not in its mean."""
+    pairs = [own for own in scores.pair_information if own.max() > 1e-9]
+    merits = np.column_stack([scores.depth_information, *pairs])
+    weights = np.array([1, *(STRATEGY_WEIGHT / len(pairs) for _ in pairs)])
+    alike = [scores.difficulty, scores.margin, scores.random, scores.optimal, steps, scores.strategy_information]
+    counts = [stretch * own for own in (scores.pair_separates.any(0), *scores.pair_separates)]
+    matched = [
+        weight * (own - own.mean()) / (own.std() if own.std() > 1e-9 else np.inf)
+        for weight, features in ((1, alike), (COUNT_WEIGHT, counts), (PAIR_WEIGHT, pairs))
+        for own in features
+    ]
+    shares = scores.best_action[scores.best_action.any(1)].T
+    return Goal(merits, weights, np.column_stack(matched), BIAS_WEIGHT * (shares - shares.mean()))
+
+
+def evaluate(agents: Sequence[Agent], design: pd.DataFrame) -> pd.DataFrame:
+    """A row for the whole design and one for each condition. Information and counts are sums, the rest means."""
+    require_within(len(design), _most(work(agents, int(design["steps"].max()))), "blocks", "The design")
+    scores, task = score_blocks(agents, design), agents[0].task
+    pairs = [f"{one.name}_vs_{other.name}" for one, other in combinations(agents, 2)]
+    sums = {
+        "blocks": np.ones(len(design), int),
+        "depth_information": scores.depth_information,
+        "strategy_information": scores.strategy_information,
+        "separating": scores.pair_separates.any(0),
+    }
+    means = {name: getattr(scores, name) for name in ("difficulty", "margin", "random", "optimal")}
+    means |= {f"best_is_{action}": own for action, own in zip(task.actions, scores.best_action, strict=True)}
+    by_pair = {f"information_{pair}": own for pair, own in zip(pairs, scores.pair_information, strict=True)}
+    by_pair |= {f"separating_{pair}": own for pair, own in zip(pairs, scores.pair_separates, strict=True)}
+    table = pd.DataFrame(sums | means | by_pair)
+    how = {name: "mean" if name in means else "sum" for name in table}
+    parts = {"all": table} | {level: table.iloc[rows] for level, rows in by_condition(task, design).items()}
+    return pd.concat(parts, names=["condition", "row"]).groupby("condition", sort=False).agg(how).reset_index()
