@@ -1,23 +1,33 @@
 """Which of the files under the user's paths may hold data."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foreplan.data import browser, sheets
+from foreplan.data import browser, database_log, jspsych, sheets
+from foreplan.data.recording import Recording
 from foreplan.data.table import found_header
 from foreplan.errors import InputError
 from foreplan.tasks import Task
 
 WRITTEN_TABLE = "trials.csv"
+RECORDINGS = (
+    (database_log.recognises, database_log.read),
+    (jspsych.recognises, jspsych.read),
+)
+"""Formats that are known by content and hold any number of participants: `recognises(path, named)`, `read(path)`."""
 
 
 class Candidate(NamedTuple):
-    """A file that may hold data. `root` is the path that the user gave: the file itself, or a folder above it."""
+    """A file that may hold data. `root` is the path that the user gave: the file itself, or a folder above it.
+
+    `reader` is set for a file in one of the `RECORDINGS` formats.
+    """
 
     path: Path
     root: Path
+    reader: Callable[[Path], Recording] | None = None
 
     @property
     def named(self) -> bool:
@@ -25,7 +35,7 @@ class Candidate(NamedTuple):
 
     @property
     def is_log(self) -> bool:
-        return self.path.suffix.lower() in (".json", ".mat")
+        return self.reader is None and self.path.suffix.lower() in (".json", ".mat")
 
 
 def find_candidates(roots: Sequence[Path], task: Task | None) -> tuple[list[Candidate], list[Path]]:
@@ -38,8 +48,10 @@ def find_candidates(roots: Sequence[Path], task: Task | None) -> tuple[list[Cand
             files.setdefault(os.path.abspath(path), Candidate(path, root))
     candidates, others = [], []
     for _, file in sorted(files.items()):
-        if (file.named and len(roots) == 1) or _may_hold_data(file, task):
-            candidates.append(file)
+        wanted = (file.named and len(roots) == 1) or not _is_hidden(file)
+        reader = next((read for recognises, read in RECORDINGS if wanted and recognises(file.path, file.named)), None)
+        if reader or (file.named and len(roots) == 1) or (wanted and _may_hold_data(file, task)):
+            candidates.append(file._replace(reader=reader))
         else:
             others.append(file.path)
     return candidates, others
@@ -72,11 +84,13 @@ def _leads_back(folder: Path, name: str) -> bool:
     return any(above.resolve().is_relative_to(target) for above in (folder, *folder.parents))
 
 
+def _is_hidden(file: Candidate) -> bool:
+    below_root = file.path.parts[len(file.root.parts) - file.named :]
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in below_root)
+
+
 def _may_hold_data(file: Candidate, task: Task | None) -> bool:
     suffix = file.path.suffix.lower()
-    below_root = file.path.parts[len(file.root.parts) - file.named :]
-    if any(part.startswith((".", "~$", "__MACOSX")) for part in below_root):
-        return False
     if suffix in sheets.SUFFIXES or (file.named and not file.is_log):
         return sheets.has_header(file.path, found_header(task))
     named_json = file.named and "debrief" not in file.path.name.lower()

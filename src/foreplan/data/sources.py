@@ -47,7 +47,8 @@ def from_paths(roots: Sequence[Path], task: Task | None) -> Sources:
     tables = []
     for file in _without_outputs([file for file in candidates if not file.is_log], logs, sources):
         try:
-            tables.append((file, read_table(file.path, task)))
+            if table := _read_table(file, task, sources):
+                tables.append((file, table))
         except InputError as error:
             if file.named and len(roots) == 1:
                 raise
@@ -96,6 +97,21 @@ def _read_log(file: Candidate, task: Task | None, sources: Sources) -> Played | 
         sources.rowless.append((path, _participant_of(path), None))
         return None
     return played
+
+
+def _read_table(file: Candidate, task: Task | None, sources: Sources) -> Table | None:
+    """The rows of a trial table or a recording. If there are none, `sources` records why."""
+    if file.reader is None:
+        return read_table(file.path, task)
+    recording = file.reader(file.path)
+    if task is not None and recording.task.column_names != task.column_names:
+        sources.passed_over.append(file.path)
+        return None
+    if recording.table is None and file.named and not recording.idle:
+        raise InputError(f"{file.path}: nobody has started yet.")
+    sources.rowless += [(file.path, participant, None) for participant in recording.idle]
+    sources.notes += recording.notes
+    return recording.table
 
 
 def _log_rows(task: Task, logs: Sequence[tuple[Candidate, Played]], sources: Sources) -> pd.DataFrame:

@@ -1,0 +1,34 @@
+"""What the readers of foreplan's own experiment share: many participants in one file, and the marks of inattention."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from foreplan.data.table import ROW, Table, read_table
+from foreplan.errors import InputError
+from foreplan.tasks import Task
+
+ATTENTION = ("tab_leaves", "away", "reloaded")
+"""Per step: how often the participant left the page, for how many seconds, and whether it was loaded anew."""
+
+
+class Recording(NamedTuple):
+    """`table` is None if nobody has made a choice. `idle` are those who started, but have made none."""
+
+    task: Task
+    table: Table | None
+    idle: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+
+def checked_table(path: Path, trials: pd.DataFrame, task: Task, sha256: str) -> Table | None:
+    """The trials, after the checks that a user's table gets."""
+    if trials.empty:
+        return None
+    try:
+        table = read_table(trials, task)
+    except InputError as error:
+        raise InputError(f"{path}: among its steps{str(error).removeprefix('The trial table')}") from error
+    return Table(task, table.trials.assign(**{ROW: 0}), sha256)
