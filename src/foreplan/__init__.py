@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from foreplan.api.tradeoffs import Tradeoffs, strategies
     from foreplan.data import Study, read
     from foreplan.errors import InputError
+    from foreplan.experiment import Records, jspsych_plugin, records, resume_link, serve, wording
     from foreplan.simulation import Simulation, built_in_design, simulate
 
 __all__ = [
     "Fit",
     "InputError",
+    "Records",
     "Simulation",
     "Study",
     "Tradeoffs",
@@ -28,11 +30,16 @@ __all__ = [
     "design",
     "evaluate_design",
     "fit",
+    "jspsych_plugin",
     "load",
     "meta",
     "read",
+    "records",
+    "resume_link",
+    "serve",
     "simulate",
     "strategies",
+    "wording",
 ]
 
 _HOMES = {
@@ -43,6 +50,7 @@ _HOMES = {
     "api.tradeoffs": ("Tradeoffs", "strategies"),
     "data": ("Study", "read"),
     "errors": ("InputError",),
+    "experiment": ("Records", "jspsych_plugin", "records", "resume_link", "serve", "wording"),
     "simulation": ("Simulation", "built_in_design", "simulate"),
 }
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from foreplan.cli import designs, meta, simulations, studies
+from foreplan.cli import designs, experiment, meta, simulations, studies
 from foreplan.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ for command in (studies.demo, studies.check, studies.fit, simulations.simulate):
     app.command()(command)
 app.command()(designs.strategies)
 app.command()(designs.design)
+for command in experiment.COMMANDS:
+    app.command()(command)
 app.add_typer(meta.app, name="meta")
 
 

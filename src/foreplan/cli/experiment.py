@@ -1,0 +1,98 @@
+"""`foreplan serve`, `resume-link`, `records`, `wording` and `jspsych-plugin`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import foreplan
+from foreplan.cli import options as shared
+from foreplan.cli.options import option
+
+Database = Annotated[Path, typer.Argument(help="The study's database.", metavar="DB")]
+Design = Annotated[Path | None, option("The blocks to play. Default: the task's built-in design.", "FILE")]
+Wording = Annotated[Path | None, option("Your own texts; see `foreplan wording`.", "FILE")]
+Practice = Annotated[int | None, option("The number of practice blocks. Default: 6.", "N")]
+BreakEvery = Annotated[int | None, option("Blocks between breaks, or 0 for none. Default: 36.", "N")]
+FlightMs = Annotated[int | None, option("The length of a flight in milliseconds. Default: 600.", "N")]
+
+
+def serve(
+    db: Annotated[Path, option("The SQLite file that holds the study. Created if absent.", "FILE")],
+    task: shared.TaskName = None,
+    design: Design = None,
+    host: Annotated[str, option("The address to listen on.", "ADDRESS")] = "127.0.0.1",
+    port: Annotated[int, option("The port to listen on, or 0 for a free one.", "N")] = 8000,
+    wording: Wording = None,
+    practice: Practice = None,
+    break_every: BreakEvery = None,
+    flight_ms: FlightMs = None,
+    id_parameter: Annotated[str | None, option("The ID's name in the link. Default: participant.", "NAME")] = None,
+    completion_code: Annotated[str | None, option("One code for all. Default: a random one each.", "CODE")] = None,
+    completion_url: Annotated[str | None, option("A link for the end; may hold {participant}, {code}.", "URL")] = None,
+) -> None:
+    """Run the experiment for browsers. Settings that you leave out keep the values stored in the database."""
+    foreplan.serve(
+        db,
+        task,
+        design,
+        host=host,
+        port=port,
+        wording=wording,
+        practice=practice,
+        break_every=break_every,
+        flight_ms=flight_ms,
+        id_parameter=id_parameter,
+        completion_code=completion_code,
+        completion_url=completion_url,
+    )
+
+
+def resume_link(
+    db: Database,
+    participant: Annotated[str, typer.Argument(help="The participant's ID.", metavar="ID")],
+    url: Annotated[str | None, option("Where participants reach the study. Default: this machine.", "ADDRESS")] = None,
+) -> None:
+    """Print a link with which a participant goes on in another browser."""
+    print(foreplan.resume_link(db, participant, url))
+
+
+def records(db: Database, out: shared.Out, overwrite: shared.Overwrite = False) -> None:
+    """Write a study's progress, completion codes, prizes and answers as tables."""
+    stored = foreplan.records(db)
+    stored.save(out, overwrite)
+    finished = stored.participants["finished_at"].notna()
+    print(f"{len(finished)} started, {finished.sum()} finished. Wrote {out / 'progress.csv'} and the tables beside it.")
+
+
+def wording() -> None:
+    """Print the experiment's texts, to edit or translate: foreplan wording > wording.toml"""
+    sys.stdout.buffer.write(foreplan.wording().encode())
+
+
+def jspsych_plugin(
+    out: shared.Out,
+    task: shared.TaskName = None,
+    design: Design = None,
+    wording: Wording = None,
+    practice: Practice = None,
+    break_every: BreakEvery = None,
+    flight_ms: FlightMs = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Write the task as a jsPsych 8 plugin, for JATOS or Pavlovia."""
+    foreplan.jspsych_plugin(
+        out,
+        task,
+        design,
+        wording=wording,
+        practice=practice,
+        break_every=break_every,
+        flight_ms=flight_ms,
+        overwrite=overwrite,
+    )
+    print(f"Wrote {out / 'plugin.js'} and the files that it needs.")
+
+
+COMMANDS = (serve, resume_link, records, wording, jspsych_plugin)

@@ -1,0 +1,89 @@
+"""Run the server."""
+
+import os
+import socket
+from contextlib import closing, suppress
+from pathlib import Path
+
+from foreplan.data.sheets import TableSource
+from foreplan.errors import InputError, require_whole
+from foreplan.experiment.protocol import make_protocol
+from foreplan.experiment.sessions import Sessions
+from foreplan.experiment.store import open_study, stored_settings
+from foreplan.tasks import Task
+
+HOST = "127.0.0.1"
+PORT = 8000
+
+
+def serve(
+    db: str | os.PathLike[str],
+    task: str | Task | None = None,
+    design: TableSource | None = None,
+    *,
+    host: str = HOST,
+    port: int = PORT,
+    wording: str | os.PathLike[str] | None = None,
+    practice: int | None = None,
+    break_every: int | None = None,
+    flight_ms: int | None = None,
+    id_parameter: str | None = None,
+    completion_code: str | None = None,
+    completion_url: str | None = None,
+) -> None:
+    """Serve the experiment until interrupted, and store what participants do in the SQLite file `db`.
+
+    A setting that is left out keeps the value stored in `db`. A new study defaults to `uncertain-planet` with its
+    built-in design, 6 `practice` blocks, a break every 36 blocks, flights of 600 ms, the ID in `?participant=`, and a
+    random completion code for each participant. `wording` is a file like the one from `foreplan.wording()`.
+    `completion_url` is offered as a link at the end, and may contain {participant} and {code}. Port 0 takes a free one.
+    """
+    try:
+        import uvicorn
+
+        from foreplan.experiment.server import HEADERS, make_app
+    except ModuleNotFoundError as error:
+        raise InputError(f"The server needs {error.name}. Install it with: pip install 'foreplan[server]'") from error
+
+    path = Path(db).expanduser()
+    protocol = make_protocol(
+        stored_settings(path),
+        task,
+        design,
+        wording,
+        practice,
+        break_every=break_every,
+        flight_ms=flight_ms,
+        id_parameter=id_parameter,
+        completion_code=completion_code,
+        completion_url=completion_url,
+    )
+    with (
+        _listen(host, require_whole("port", port, 0, 65535)) as listener,
+        closing(open_study(path, protocol)) as stored,
+    ):
+        config = uvicorn.Config(
+            make_app(Sessions(stored, protocol)),
+            headers=HEADERS,
+            server_header=False,
+            log_level="warning",
+            access_log=False,
+            timeout_keep_alive=75,  # longer than people think, so that a key press seldom waits for a new connection
+            timeout_graceful_shutdown=5,
+        )
+        address = f"{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        print(f"Serving {len(protocol.design)} blocks of {protocol.task} into {path}. Stop with Ctrl+C.")
+        print(f"Link: http://{address}/?{protocol.id_parameter}=ID", flush=True)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not host:
+        raise InputError("host is empty. To listen on every address, give 0.0.0.0.")
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply's body waits 40 ms for its header
+    return listener

@@ -1,0 +1,55 @@
+"""Everything in a study database as tables: for paying participants, and for reading what they wrote."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from foreplan.data import write_table
+from foreplan.data.database_log import covariates, form_table, take_snapshot
+from foreplan.folders import staged
+
+_FILES = {"participants": "progress.csv", "answers": "answers.csv", "steps": "steps.csv", "screens": "screens.csv"}
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """`participants` has progress, completion codes, prizes and scores, and `answers` every answer as it was given.
+
+    `steps` has the practice too. `screens` lists all other responses, with their times and absences.
+    """
+
+    participants: pd.DataFrame
+    answers: pd.DataFrame
+    steps: pd.DataFrame
+    screens: pd.DataFrame
+
+    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write `progress.csv`, `answers.csv`, `steps.csv` and `screens.csv`."""
+        with staged(Path(folder), tuple(_FILES.values()), overwrite) as scratch:
+            for name, file in _FILES.items():
+                write_table(getattr(self, name), scratch / file)
+
+
+def records(db: str | os.PathLike[str]) -> Records:
+    """The records of a study database, which the server may be writing to."""
+    stored = take_snapshot(Path(db).expanduser())
+    people, steps = stored.participants.set_index("participant"), stored.steps
+    screens = stored.forms.drop(columns=["answers", "result"])
+    absences = pd.concat([steps, screens])[["participant", "tab_leaves", "away", "reloaded"]].groupby("participant")
+    played = steps[steps["practice"] == 0].groupby("participant").size().rename("steps_played")
+    totals = pd.concat([played, absences.sum()], axis=1).reindex(people.index).astype(float).fillna(0).convert_dtypes()
+    lottery = form_table(stored, "lottery", "result").add_prefix("lottery_").convert_dtypes()
+    scores = covariates(stored).set_index("participant").drop(columns="move_key")
+    answers = [
+        (row.participant, row.form, row.number, question, answer)
+        for row in stored.forms.itertuples()
+        for question, answer in row.answers.items()
+    ]
+    return Records(
+        people.join([totals, lottery, scores]).reset_index(),
+        pd.DataFrame(answers, columns=["participant", "form", "number", "question", "answer"]),
+        steps,
+        screens,
+    )
