@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from foreplan.api.example import demo
     from foreplan.api.fitting import fit
     from foreplan.api.results import Fit, load
+    from foreplan.api.scoring import score
     from foreplan.api.tradeoffs import Tradeoffs, strategies
     from foreplan.data import Study, read
     from foreplan.errors import InputError
@@ -37,6 +38,7 @@ __all__ = [
     "records",
     "resume_link",
     "serve",
+    "score",
     "simulate",
     "strategies",
     "wording",
@@ -48,6 +50,7 @@ _HOMES = {
     "api.fitting": ("fit",),
     "api.results": ("Fit", "load"),
     "api.tradeoffs": ("Tradeoffs", "strategies"),
+    "api.scoring": ("score",),
     "data": ("Study", "read"),
     "errors": ("InputError",),
     "experiment": ("Records", "jspsych_plugin", "records", "resume_link", "serve", "wording"),

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from foreplan.cli import designs, experiment, meta, simulations, studies
+from foreplan.cli import designs, experiment, meta, questionnaires, simulations, studies
 from foreplan.errors import InputError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(designs.strategies)
 app.command()(designs.design)
 for command in experiment.COMMANDS:
     app.command()(command)
+app.command()(questionnaires.score)
 app.add_typer(meta.app, name="meta")
 
 

@@ -11,6 +11,16 @@ Result = dict[str, Any]
 EXACT_WILCOXON = 50
 EXACT_SPEARMAN = 10
 """Below these numbers of pairs, and without ties, p is exact."""
+SERIES_SPEARMAN = 1290
+EDGEWORTH = (
+    (0.2274, 0.2531, 0.1745),
+    (-0.0758, 0.1033, 0.3932),
+    (0, -0.0879, -0.0151),
+    (0, 0.0072, -0.0831),
+    (0, 0, 0.0131),
+    (0, 0, -0.00046),
+)
+"""The series' coefficients, by powers of x² (rows) and of 1/n. R uses it for up to `SERIES_SPEARMAN` pairs."""
 ROUNDING = 1e-20
 """A sum of squares below this share of the data's own is zero but for rounding."""
 
@@ -81,12 +91,22 @@ def spearman(x: np.ndarray, y: np.ndarray) -> Result | None:
         return None
     rho, p = stats.spearmanr(pairs)
     s = (n**3 - n) * (1 - rho) / 6
-    if n < EXACT_SPEARMAN and all(len(np.unique(column)) == n for column in pairs.T):
-        null = _squared_rank_differences(n)
-        p = min(1.0, 2 * min((null <= round(s)).mean(), (null >= round(s)).mean()))
+    if n <= SERIES_SPEARMAN and all(len(np.unique(column)) == n for column in pairs.T):
+        p = min(1.0, 2 * _spearman_tail(round((n**3 - n) * (1 + abs(rho)) / 6), n))
     low, high = fisher_interval(rho, n, 1 + rho**2 / 2)
     effect = {"effect": "rho", "effect_size": rho, "estimate": rho, "low": low, "high": high}
     return {"test": "spearman", "statistic": s, "p": p, "n": n, **effect}
+
+
+def _spearman_tail(s: int, n: int) -> float:
+    """The chance of an S this large without ties: by counting, or by the Edgeworth series that R uses (AS 89)."""
+    from scipy.special import ndtr
+
+    if n < EXACT_SPEARMAN:
+        return (_squared_rank_differences(n) >= s).mean()
+    x = (6 * (s - 1) / (n**3 - n) - 1) * np.sqrt(n - 1)
+    series = x / n * np.polynomial.polynomial.polyval2d(x**2, 1 / n, EDGEWORTH)
+    return np.clip(ndtr(-x) + series * np.exp(-(x**2) / 2), 0, 1)
 
 
 @cache

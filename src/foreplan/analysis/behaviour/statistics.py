@@ -21,7 +21,7 @@ BETWEEN = ("group", "risk_attitude")
 def statistics_table(
     study: Study, people: People, repeated: Sequence[Breakdown], against_zero: Sequence[Breakdown]
 ) -> pd.DataFrame:
-    """Compare the levels of each of `repeated`, and the groups; correlate the overall ones; test the others against 0."""
+    """Compare the levels and groups of each of `repeated`, and correlate the overall ones."""
     stated = {name: people.constant(study.blocks[name]) for name in BETWEEN if name in study.blocks}
     between = [Factor.of(name, values) for name, values in stated.items() if values is not None]
     rows = [row for own in repeated for row in _comparisons(_observed(own), between)]

@@ -51,7 +51,7 @@ def risk_taken(kinds: pd.DataFrame) -> pd.DataFrame:
 
 
 def replanning_breakdowns(study: Study, people: People, kinds: pd.DataFrame) -> list[Breakdown]:
-    """After every transition; and after a block's first alone, since later responses are faster whatever came before."""
+    """After every transition; and after a block's first alone, so that all kinds leave as many steps to plan."""
     step = study.trials["step"].to_numpy(int)
     later = np.flatnonzero(step > 1)
     person, before = people.of_block[kinds["block"].to_numpy()[later]], kinds["kind"].to_numpy()[later - 1]

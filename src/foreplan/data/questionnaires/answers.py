@@ -79,7 +79,7 @@ def numbered_columns(items: pd.DataFrame, count: int, likely: str, prefix: str |
     if len(found) > 1:
         firsts = " or ".join(whole[stem][0] for stem in found)
         raise InputError(
-            f"The items could start at {firsts}. Say how their names begin with --items (Python: prefix=)."
+            f"The items could start at {firsts}. Say how their names begin with --prefix (Python: prefix=)."
         )
     if not found:
         start = "" if prefix is None else f" {prefix!r} and"

@@ -50,6 +50,11 @@ def read_key(key: KeySource | None) -> list[Item]:
     return items
 
 
+def as_mapping(items: list[Item]) -> dict[str, list[str]]:
+    """A key that has been read, in a form that `read_key` takes."""
+    return {scale: ["-" * own.reversed + own.name for own in items if own.subscale == scale] for scale in SUBSCALES}
+
+
 def _subscale(name: str) -> str:
     if name_key(name) not in _SPELLINGS:
         raise InputError(f"The key names the subscale {name!r}, but they are motor, non-planning and attentional.")
