@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from foreplan.api.designing import design, evaluate_design
     from foreplan.api.example import demo
     from foreplan.api.fitting import fit
+    from foreplan.api.rehearsals import recover
     from foreplan.api.results import Fit, load
     from foreplan.api.scoring import score
     from foreplan.api.tradeoffs import Tradeoffs, strategies
@@ -35,6 +36,7 @@ __all__ = [
     "load",
     "meta",
     "read",
+    "recover",
     "records",
     "resume_link",
     "serve",
@@ -48,6 +50,7 @@ _HOMES = {
     "api.designing": ("design", "evaluate_design"),
     "api.example": ("demo",),
     "api.fitting": ("fit",),
+    "api.rehearsals": ("recover",),
     "api.results": ("Fit", "load"),
     "api.tradeoffs": ("Tradeoffs", "strategies"),
     "api.scoring": ("score",),

@@ -1,0 +1,83 @@
+"""Rehearsing a study: simulate it and fit it. Cross-fitting, recovery and power each repeat that many times."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import arviz_stats.base  # noqa: F401  # loaded here, since threads that race to import a package can get half of it
+import numpy as np
+import pandas as pd
+
+from foreplan.analysis.fitted import Fitted, fit_model
+from foreplan.data import Study
+from foreplan.inference.diagnostics import StoppingRule
+from foreplan.model.hierarchy import Model, make_model
+from foreplan.model.regression import make_regression
+from foreplan.planning import Agent, Strategy, make_agent
+from foreplan.simulation import Simulation, simulate
+from foreplan.tasks import Task, find_task
+
+Tables = dict[str, pd.DataFrame]
+
+REPEATED = StoppingRule(chains=2, min_ess=100, max_r_hat=1.05, max_draws=2000)
+"""The default for repeated fits, whose Monte Carlo errors average out."""
+DIAGNOSTICS = ("converged", "min_ess", "max_r_hat", "draws", "divergences")
+
+
+@dataclass(frozen=True, eq=False)
+class Rehearsal:
+    """What the simulated studies of one run have in common. It travels to workers, so it holds only small things."""
+
+    task: str | Task
+    design: pd.DataFrame
+    strategies: Sequence[str | Strategy]
+    variant: Mapping[str, Any]
+    settings: Mapping[str, float]
+    formulas: Sequence[str]
+    rule: StoppingRule
+    seed: int
+
+    @property
+    def agents(self) -> list[Agent]:
+        horizon = int(self.design["steps"].max())
+        return [make_agent(find_task(self.task), own, horizon, **self.variant) for own in self.strategies]
+
+    def seeds(self, *place: int) -> tuple[int, int]:
+        """For simulating and for fitting the study at this place in the run, whenever and wherever that happens."""
+        first, second = np.random.SeedSequence(self.seed, spawn_key=place).generate_state(2).tolist()
+        return first, second
+
+    def play(self, which: int, participants: int, seed: int, effect: Mapping[str, float] | None = None) -> Simulation:
+        """Simulate one of the strategies, with those of the settings that apply to it."""
+        names = {"depth", *(parameter.name for parameter in self.agents[which].parameters)}
+        own = {name: value for name, value in self.settings.items() if name in names}
+        strategy, design = self.strategies[which], self.design
+        return simulate(
+            self.task, strategy, participants, design=design, set=own, effect=effect, seed=seed, **self.variant
+        )
+
+    def models(self, study: Study) -> list[Model]:
+        outcomes = [parameter.name for agent in self.agents for parameter in agent.choice_parameters]
+        regression = make_regression(study, self.formulas, outcomes)
+        return [make_model(agent, regression, {}) for agent in self.agents]
+
+    def fit(self, study: Study, seed: int) -> list[Fitted]:
+        """Fit every strategy."""
+        return [fit_model(model, self.rule, seed, lambda *_: None) for model in self.models(study)]
+
+    def fingerprint(self, study: Study) -> str:
+        """Changes with the design and with what the task and strategies do, even if their names stay the same."""
+        digest = hashlib.sha256(self.design.to_csv().encode())
+        for model in self.models(study):
+            population = model.population
+            shape = len(population.entries), len(study.participants)
+            z = np.sin(np.arange(np.prod(shape))).reshape(shape)
+            digest.update(repr(population.agent.parameters).encode())
+            digest.update(model.log_likelihood(z, np.zeros(population.intercepts)).astype(np.float32).tobytes())
+        return digest.hexdigest()
+
+
+def diagnostics(fits: Sequence[Fitted]) -> pd.DataFrame:
+    """A row for each fit."""
+    return pd.DataFrame([{name: fitted.record[name] for name in ("strategy", *DIAGNOSTICS)} for fitted in fits])
