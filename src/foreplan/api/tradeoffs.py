@@ -20,7 +20,7 @@ from foreplan.simulation.block_types import block_types, by_condition
 from foreplan.simulation.designs import built_in_design
 from foreplan.simulation.people import check_settings
 from foreplan.simulation.scores import typical_values
-from foreplan.simulation.tradeoffs import make_ledger, rational_depths, summary
+from foreplan.simulation.tradeoffs import make_ledger, rational_depths, summary, telling_costs
 from foreplan.tasks import Task, find_task
 
 if TYPE_CHECKING:
@@ -29,15 +29,13 @@ if TYPE_CHECKING:
 STRATEGIES = ("full", "pruning", "discounted-pruning", "discounted-full", "random")
 KAPPA = 5.0
 """As in Figure S2 of Sass and colleagues."""
-NODE_COSTS = np.geomspace(1e-3, 10, 81)
-"""In reward units."""
 TABLES = ("strategies.csv", "block-types.csv", "rational-depth.csv")
 FILES = (*TABLES, *(f"{name}.{kind}" for name in ("performance", "rational-depth") for kind in ("png", "svg")))
 
 
 @dataclass(frozen=True, eq=False)
 class Tradeoffs:
-    """The result of `foreplan.strategies`: gains and costs by condition and by type of block, and the depth that pays."""
+    """What `foreplan.strategies` found: gains and costs by condition and type of block, and the depth that pays."""
 
     strategies: pd.DataFrame
     block_types: pd.DataFrame
@@ -97,7 +95,7 @@ def strategies(
         raise InputError("Name at least one strategy that plans.")
     ledger = make_ledger(_players(list({agent.name: agent for agent in agents}.values()), settings), blocks)
     conditions = {"all": np.arange(len(blocks))} | by_condition(task, blocks)
-    costs = np.unique([0, node_cost or 0, *task.reward_unit * NODE_COSTS])
+    costs = np.unique([0, node_cost or 0, *telling_costs(ledger)])
     by_type = summary(ledger, "type", types, node_cost)
     by_type.insert(2, "by", type_name)
     return Tradeoffs(

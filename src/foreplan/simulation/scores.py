@@ -10,7 +10,7 @@ import pandas as pd
 
 from foreplan.planning import Agent, make_agent
 from foreplan.planning.planner import Mind, build_table
-from foreplan.simulation.gains import reference_policy, references
+from foreplan.simulation.gains import expected_gain, reference_policy, references
 from foreplan.simulation.information import PATHS, follow, information
 from foreplan.simulation.people import CENSUS, draw_values
 from foreplan.simulation.policies import Batch, batches, make_policy
@@ -24,7 +24,7 @@ CHUNK = 2_000_000
 class Scores(NamedTuple):
     """Arrays with an entry for each block on their last axis. See docs/designs.md for the definitions.
 
-    `pair_information` and `pair_separates` first have an axis of pairs of strategies, and `best_action` one of actions.
+    Some have another axis before it: of pairs of strategies, of depths (`gain_at_depth`), or of actions.
     """
 
     depth_information: np.ndarray
@@ -35,6 +35,7 @@ class Scores(NamedTuple):
     margin: np.ndarray
     random: np.ndarray
     optimal: np.ndarray
+    gain_at_depth: np.ndarray
     best_action: np.ndarray
 
 
@@ -82,7 +83,8 @@ def _score(
 ) -> Scores:
     task, depths = agents[0].task, agents[0].depths
     policies = [make_policy(agent, people, batch) for agent in agents]
-    best = batch.at_start(reference_policy(task, "full", batch)(batch.horizon, 0))
+    full = reference_policy(task, "full", batch)
+    best = batch.at_start(full(batch.horizon, 0))
     chosen = np.mean([batch.at_start(policy(depth, 0)).mean(-1) for policy in policies for depth in depths], 0)
     favoured = [_favoured(agent, typical, batch) for agent in agents]
     separates = [~(one & other).any(-1) for one, other in combinations(favoured, 2)]
@@ -92,6 +94,7 @@ def _score(
         (chosen * (best == 0)).sum(-1),
         _margin(make_agent(task, "full", batch.horizon), batch),
         *references(task, batch),
+        np.array([expected_gain(batch, full, depth) for depth in depths]),
         best.T,
     )
 

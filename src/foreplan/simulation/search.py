@@ -90,6 +90,7 @@ def _goal(scores: Scores, steps: np.ndarray, stretch: np.ndarray) -> Goal:
     merits = np.column_stack([scores.depth_information, *pairs])
     weights = np.array([1, *(STRATEGY_WEIGHT / len(pairs) for _ in pairs)])
     alike = [scores.difficulty, scores.margin, scores.random, scores.optimal, steps, scores.strategy_information]
+    alike += list(scores.gain_at_depth[:-1])
     counts = [stretch * own for own in (scores.pair_separates.any(0), *scores.pair_separates)]
     matched = [
         weight * (own - own.mean()) / (own.std() if own.std() > 1e-9 else np.inf)
@@ -112,6 +113,8 @@ def evaluate(agents: Sequence[Agent], design: pd.DataFrame) -> pd.DataFrame:
         "separating": scores.pair_separates.any(0),
     }
     means = {name: getattr(scores, name) for name in ("difficulty", "margin", "random", "optimal")}
+    shallower = zip(agents[0].depths[:-1], scores.gain_at_depth, strict=False)
+    means |= {f"gain_at_depth{depth}": own for depth, own in shallower}
     means |= {f"best_is_{action}": own for action, own in zip(task.actions, scores.best_action, strict=True)}
     by_pair = {f"information_{pair}": own for pair, own in zip(pairs, scores.pair_information, strict=True)}
     by_pair |= {f"separating_{pair}": own for pair, own in zip(pairs, scores.pair_separates, strict=True)}

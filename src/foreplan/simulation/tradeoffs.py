@@ -12,7 +12,7 @@ from foreplan.planning import Agent, make_agent
 from foreplan.planning.strategies import Values
 from foreplan.simulation.costs import Costs, rational_choice
 from foreplan.simulation.gains import expected_gain, percent_of_optimal, references
-from foreplan.simulation.policies import batches, make_policy
+from foreplan.simulation.policies import TIE, batches, make_policy
 
 Groups = Mapping[str, np.ndarray]
 """Rows of a design, by label."""
@@ -86,6 +86,19 @@ def summary(ledger: Ledger, column: str, groups: Groups, node_cost: float | None
                     row["rational_share"] = rational.mean() if account.agent.strategy.plans else np.nan
                 rows.append(row | dict(account.values))
     return pd.DataFrame(rows)
+
+
+def telling_costs(ledger: Ledger) -> np.ndarray:
+    """Node costs in equal ratios, that span those at which a deeper look stops paying."""
+    unit, even = ledger.accounts[0].agent.task.reward_unit, []
+    for own in ledger.accounts:
+        for nodes in (own.nodes, own.nodes + own.replanned):
+            more_gain, more_nodes = np.diff(own.gain, axis=0), np.diff(nodes, axis=0)
+            pays = (more_gain > TIE * unit) & (more_nodes > TIE)
+            even.append(more_gain[pays] / more_nodes[pays])
+    costs = np.concatenate(even)
+    low, high = np.quantile(costs, [0.02, 0.995]) if len(costs) else (unit / 100, unit)
+    return np.geomspace(low / 2, high * 2, 81)
 
 
 def rational_depths(ledger: Ledger, groups: Groups, node_costs: np.ndarray) -> pd.DataFrame:
