@@ -53,7 +53,7 @@ def test_clutter_and_links(tmp_path, write_study):
     (tmp_path / "2/top").symlink_to(tmp_path)
     study = read(tmp_path)
     assert study.participants == ["1", "2"]
-    assert [note[:26] for note in study.notes] == ["Passed over 5 other files "]
+    assert [note[:26] for note in study.notes] == ["Passed over 4 other files ", "Debriefings that could not"]
     assert_frame_equal(read(list(tmp_path.iterdir())).trials, study.trials)
 
 

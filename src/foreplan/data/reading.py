@@ -16,6 +16,7 @@ from foreplan.data.covariates import join_covariates, read_covariates
 from foreplan.data.exclusions import Exclusions, ExclusionSource, read_exclusions
 from foreplan.data.identity import match_ids
 from foreplan.data.logs import Log, split_logs
+from foreplan.data.questionnaires.beside_logs import debriefings_of, join_debriefings
 from foreplan.data.screening import NO_RESPONSES, screen
 from foreplan.data.sheets import TableSource
 from foreplan.data.sources import FILE, from_frame, from_paths
@@ -51,7 +52,8 @@ def read(
     sources = from_frame(paths, asked) if roots is None else from_paths(roots, asked)
 
     trials, logs = split_logs(sources)
-    passed_over = _passed_over(sources.passed_over)
+    debriefings = debriefings_of(logs, sources.passed_over)
+    passed_over = _passed_over(list(set(sources.passed_over).difference(*debriefings.values())))
     if not logs:
         wanted = f"logs or trial tables{f' of the task {asked.name}' if asked else ''}"
         raise InputError(" ".join([f"Found no {wanted} in {some_of(map(str, roots or []))}.", *passed_over]))
@@ -83,7 +85,8 @@ def read(
             "skip_damaged": bool(skip_damaged),
         },
     )
-    return _in_order(join_covariates(study, people) if people else study)
+    study = join_covariates(study, people) if people else study
+    return _in_order(join_debriefings(study, {log: debriefings[log] for log in kept if log in debriefings}))
 
 
 def study_from_table(frame: pd.DataFrame, task: str | Task | None = None) -> Study:

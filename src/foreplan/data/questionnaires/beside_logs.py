@@ -131,5 +131,5 @@ def _rows(study: Study, logs: list[Log]) -> np.ndarray:
     labels = study.trials.reindex(columns=["participant", "session"])
     starts = np.flatnonzero(study.trials["step"].to_numpy() == 1)
     place = {(log.participant, log.session or ""): index for index, log in enumerate(logs)}
-    firsts = zip(*(labels[name].iloc[starts].fillna("").tolist() for name in labels), strict=True)
+    firsts = zip(*(labels[name].iloc[starts].astype("str").fillna("").tolist() for name in labels), strict=True)
     return np.repeat([place.get(key, -1) for key in firsts], np.diff(starts, append=len(labels)))

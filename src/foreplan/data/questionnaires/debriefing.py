@@ -42,7 +42,7 @@ _RISK = {"risk-taking": "risk ?(taking|seeking)|risky", "cautious": "cautious", 
 
 
 def score_debriefing(items: pd.DataFrame, keys: str | None = None) -> pd.DataFrame:
-    """Score a row of answers per participant. Questions without a column were not asked.
+    """Score a row of answers per participant. A set of questions without any column was not asked.
 
     `items` has any of `move_key`, `jump_key`, `planet_value_minus20`, `…_minus10`, `…_0`, `…_plus10`, `…_plus20`,
     `prob_target_miss` (50, 50% or 0.5), `steps_planned` (1, 2, 3, varied or I don't know) and `risk_taking`
@@ -64,6 +64,11 @@ def score_debriefing(items: pd.DataFrame, keys: str | None = None) -> pd.DataFra
             raise InputError(f"The columns {column[question]} and {name} answer the same question. Remove one.")
     if not column.keys() & set(QUESTIONS):
         raise InputError(f"No column holds a debriefing question. They are named {', '.join(QUESTIONS)}.")
+    for part in (KEYS, *FACTS.values()):
+        absent = [name for name in part if name not in column]
+        if len(absent) < len(part):
+            answers.items = answers.items.assign(**dict.fromkeys(absent))
+            column |= {name: name for name in absent}
 
     right = {"keys": _right_keys(answers, column, keys)}
     reported: dict[str, Any] = {}
