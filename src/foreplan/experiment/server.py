@@ -1,11 +1,8 @@
 """The web application: the page's files, three routes, and the limits on requests."""
 
-import asyncio
 import logging
 import mimetypes
 import sqlite3
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 from typing import Annotated
 
@@ -13,20 +10,21 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from limits import RateLimitItem, parse
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
 from pydantic import BaseModel, ConfigDict, Field
 
 from foreplan.experiment.forms import TEXT_LENGTH
+from foreplan.experiment.protocol import Row
+from foreplan.experiment.rates import RateLimit
 from foreplan.experiment.sessions import RefusedError, Sessions, normal_id
 from foreplan.experiment.tables import page_tables
+from foreplan.experiment.writer import Writer
 
 BODY_BYTES = 64 * 1024
-PER_ADDRESS = parse("1000/second")
-PER_SESSION = parse("50/second")
-NEW_SESSIONS = parse("1000/hour")
-CHECKPOINT_SECONDS = 1
+PER_ADDRESS = (1000, 1)
+PER_SESSION = (50, 1)
+NEW_SESSIONS = (1000, 3600)
+"""Rates as requests and seconds. An address may be a whole classroom."""
+
 HEADERS = [
     ("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"),
     ("X-Content-Type-Options", "nosniff"),
@@ -57,45 +55,40 @@ class Response(Caller):
 
 
 def make_app(sessions: Sessions) -> FastAPI:
-    """The routes run on the event loop, one after another: SQLite has one writer, and each holds it very briefly."""
-
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        task = asyncio.create_task(_keep_file_current(sessions.connection))
-        yield
-        task.cancel()
-
-    app = FastAPI(openapi_url=None, max_body_size=BODY_BYTES, lifespan=lifespan)
-    limiter, tables = FixedWindowRateLimiter(MemoryStorage()), page_tables(sessions.protocol)
-
-    def limit(rate: RateLimitItem, *key: str) -> None:
-        if not limiter.hit(rate, *key):
-            raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, "too_fast")
+    writer, tables = Writer(sessions.connection), page_tables(sessions.protocol)
+    per_address, per_session, new_sessions = (RateLimit(*rate) for rate in (PER_ADDRESS, PER_SESSION, NEW_SESSIONS))
+    app = FastAPI(openapi_url=None, max_body_size=BODY_BYTES, lifespan=lambda app: writer.running())
 
     def admit(caller: Caller) -> None:
-        sessions.require_owner(caller.participant, caller.token)  # first, so that nobody can use up another's share
-        limit(PER_SESSION, "session", normal_id(caller.participant))
+        sessions.owner(caller.participant, caller.token)  # first, so that nobody can use up another's share
+        per_session.admit(normal_id(caller.participant))
 
     @app.get("/api/study")
     async def study(request: Request) -> JSONResponse:
-        limit(PER_ADDRESS, "address", _address(request))
+        per_address.admit(_address(request))
         return JSONResponse(tables)
 
     @app.post("/api/join")
     async def join(request: Request, caller: Caller) -> JSONResponse:
-        limit(PER_ADDRESS, "address", _address(request))
-        if sessions.exists(caller.participant):
-            admit(caller)
-        else:
-            limit(NEW_SESSIONS, "new", _address(request))
-        return JSONResponse({"view": sessions.join(caller.participant, caller.token)})
+        def job() -> Row:
+            if sessions.exists(caller.participant):
+                admit(caller)
+            else:
+                new_sessions.admit(_address(request))
+            return {"view": sessions.join(caller.participant, caller.token)}
+
+        per_address.admit(_address(request))
+        return JSONResponse(await writer.run(job))
 
     @app.post("/api/respond")
     async def respond(request: Request, response: Response) -> JSONResponse:
-        limit(PER_ADDRESS, "address", _address(request))
-        admit(response)
-        content = response.model_dump(exclude={"participant", "token"})
-        return JSONResponse(sessions.respond(response.participant, response.token, content))
+        def job() -> Row:
+            admit(response)
+            content = response.model_dump(exclude={"participant", "token"})
+            return sessions.respond(response.participant, response.token, content)
+
+        per_address.admit(_address(request))
+        return JSONResponse(await writer.run(job))
 
     @app.exception_handler(RefusedError)
     async def refused(request: Request, error: RefusedError) -> JSONResponse:
@@ -105,8 +98,8 @@ def make_app(sessions: Sessions) -> FastAPI:
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
         return JSONResponse({"problem": "misfit"}, HTTPStatus.UNPROCESSABLE_ENTITY)
 
-    @app.exception_handler(sqlite3.OperationalError)
-    async def unavailable(request: Request, error: sqlite3.OperationalError) -> JSONResponse:
+    @app.exception_handler(sqlite3.Error)
+    async def unavailable(request: Request, error: sqlite3.Error) -> JSONResponse:
         _log.error("Cannot store responses (%s). Participants wait until this is repaired.", error)
         return JSONResponse({"problem": "not_stored"}, HTTPStatus.SERVICE_UNAVAILABLE)
 
@@ -117,11 +110,3 @@ def make_app(sessions: Sessions) -> FastAPI:
 
 def _address(request: Request) -> str:
     return request.client.host if request.client else ""
-
-
-async def _keep_file_current(connection: sqlite3.Connection) -> None:
-    """Move SQLite's log into the main file, so that whoever copies that file alone does not lose the day's data."""
-    while True:
-        await asyncio.sleep(CHECKPOINT_SECONDS)
-        with suppress(sqlite3.OperationalError):  # the log keeps everything until the next turn
-            connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()

@@ -16,7 +16,6 @@ from urllib.parse import quote
 from foreplan.experiment import forms
 from foreplan.experiment.protocol import Protocol, Row
 from foreplan.experiment.schedule import Stage, make_schedule
-from foreplan.experiment.store import transaction
 from foreplan.experiment.tables import STARTING_POINTS
 from foreplan.experiment.texts import fill
 
@@ -41,7 +40,7 @@ def normal_id(participant: str) -> str:
 
 
 class Sessions:
-    """All state is in the database, and each call is one transaction, so the process may end at any moment."""
+    """All state is in the database, so the process may end at any moment. Make each call within a transaction."""
 
     def __init__(self, connection: sqlite3.Connection, protocol: Protocol, rng: Random | None = None) -> None:
         self.connection, self.protocol, self.rng = connection, protocol, rng or SystemRandom()
@@ -50,17 +49,13 @@ class Sessions:
     def exists(self, participant: str) -> bool:
         return self._find(participant) is not None
 
-    def require_owner(self, participant: str, token: str) -> None:
-        self._owner(participant, token)
-
     def join(self, participant: str, token: str) -> Row:
         """Start a session that belongs to `token`, or return to it. The page makes the token, so a retry is safe."""
-        with transaction(self.connection):
-            if not self.exists(participant):
-                return self._view(self._enrol(normal_id(participant), token))
-            person = self._owner(participant, token)
-            self._update(person, reloaded=1)
-            return self._view(person)
+        if not self.exists(participant):
+            return self._view(self._enrol(normal_id(participant), token))
+        person = self.owner(participant, token)
+        self._update(person, reloaded=1)
+        return self._view(person)
 
     def respond(self, participant: str, token: str, response: Mapping[str, Any]) -> Row:
         """Store the response to the current stage, and return its result and the next view.
@@ -68,23 +63,22 @@ class Sessions:
         `response["number"]` says which response of the session it is. The last one may be sent again, unchanged.
         """
         request = digest(json.dumps(response, sort_keys=True))
-        with transaction(self.connection):
-            person = self._owner(participant, token)
-            if request != person["last_request"]:
-                stage = self.schedule[person["position"]]
-                if response["number"] != person["number"] or stage.name == "done":
-                    raise RefusedError(HTTPStatus.CONFLICT, "out_of_order")
-                result = (self._fly if stage.name == "step" else self._answer)(person, stage, response)
-                self._advance(person, stage, request, result)
-            result = json.loads(person["last_result"])
-            return {"result": result if "next_state" in result else None, "view": self._view(person)}
+        person = self.owner(participant, token)
+        if request != person["last_request"]:
+            stage = self.schedule[person["position"]]
+            if response["number"] != person["number"] or stage.name == "done":
+                raise RefusedError(HTTPStatus.CONFLICT, "out_of_order")
+            result = (self._fly if stage.name == "step" else self._answer)(person, stage, response)
+            self._advance(person, stage, request, result)
+        result = json.loads(person["last_result"])
+        return {"result": result if "next_state" in result else None, "view": self._view(person)}
 
     def _find(self, participant: str) -> Row | None:
         query = "SELECT * FROM participants WHERE participant = ?"
         row = self.connection.execute(query, [normal_id(participant)]).fetchone()
         return row and dict(row)
 
-    def _owner(self, participant: str, token: str) -> Row:
+    def owner(self, participant: str, token: str) -> Row:
         person = self._find(participant)
         if person is None or not hmac.compare_digest(person["token_hash"], digest(token)):
             raise RefusedError(HTTPStatus.FORBIDDEN, "taken")
@@ -97,7 +91,7 @@ class Sessions:
         move_key, jump_key = self.protocol.keys[:: -1 if earlier % 2 else 1]
         person = {"participant": participant, "token_hash": digest(token), "move_key": move_key, "jump_key": jump_key}
         self._insert("participants", **person, points=STARTING_POINTS, started_at=_now())
-        return self._owner(participant, token)
+        return self.owner(participant, token)
 
     def _fly(self, person: Row, stage: Stage, response: Mapping[str, Any]) -> Row:
         assert stage.round is not None
