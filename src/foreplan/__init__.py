@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from foreplan.api.designing import design, evaluate_design
     from foreplan.api.example import demo
     from foreplan.api.fitting import fit
-    from foreplan.api.rehearsals import recover
+    from foreplan.api.rehearsal_results import CrossFit, Power, Recovery
+    from foreplan.api.rehearsals import crossfit, power, recover
     from foreplan.api.results import Fit, load
     from foreplan.api.scoring import score
     from foreplan.api.tradeoffs import Tradeoffs, strategies
@@ -21,13 +22,17 @@ if TYPE_CHECKING:
     from foreplan.simulation import Simulation, built_in_design, simulate
 
 __all__ = [
+    "CrossFit",
     "Fit",
     "InputError",
+    "Power",
     "Records",
+    "Recovery",
     "Simulation",
     "Study",
     "Tradeoffs",
     "built_in_design",
+    "crossfit",
     "demo",
     "design",
     "evaluate_design",
@@ -35,12 +40,13 @@ __all__ = [
     "jspsych_plugin",
     "load",
     "meta",
+    "power",
     "read",
-    "recover",
     "records",
+    "recover",
     "resume_link",
-    "serve",
     "score",
+    "serve",
     "simulate",
     "strategies",
     "wording",
@@ -50,7 +56,8 @@ _HOMES = {
     "api.designing": ("design", "evaluate_design"),
     "api.example": ("demo",),
     "api.fitting": ("fit",),
-    "api.rehearsals": ("recover",),
+    "api.rehearsal_results": ("CrossFit", "Power", "Recovery"),
+    "api.rehearsals": ("crossfit", "power", "recover"),
     "api.results": ("Fit", "load"),
     "api.tradeoffs": ("Tradeoffs", "strategies"),
     "api.scoring": ("score",),

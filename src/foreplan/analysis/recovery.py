@@ -10,6 +10,7 @@ from foreplan.analysis.rehearsal import Rehearsal, Tables, diagnostics
 from foreplan.simulation import Simulation
 
 ENDS = (0.025, 0.975)
+ROUNDING = 1e-9
 
 
 def recover_study(rehearsal: Rehearsal, participants: int, run: int) -> Tables:
@@ -19,9 +20,13 @@ def recover_study(rehearsal: Rehearsal, participants: int, run: int) -> Tables:
     (fitted,) = rehearsal.fit(simulation.study, for_fitting)
     return {
         "fits": diagnostics([fitted]),
-        "participants": _participants(simulation, fitted),
-        "blocks": _blocks(simulation, fitted),
+        "participants": _participants(simulation, fitted).assign(covered=_covered),
+        "blocks": _blocks(simulation, fitted).assign(covered=_covered),
     }
+
+
+def _covered(values: pd.DataFrame) -> pd.Series:
+    return values["true"].between(values["low"] - ROUNDING, values["high"] + ROUNDING)
 
 
 def _participants(simulation: Simulation, fitted: Fitted) -> pd.DataFrame:
@@ -61,10 +66,10 @@ def summarise_recovery(participants: pd.DataFrame, blocks: pd.DataFrame) -> pd.D
 
 def _agreement(values: pd.DataFrame) -> dict[str, float]:
     true, estimate = values["true"], values["estimate"]
-    varies = min(np.ptp(true), np.ptp(estimate)) > 1e-9
+    varies = min(np.ptp(true), np.ptp(estimate)) > ROUNDING
     return {
         "correlation": true.corr(estimate) if varies else np.nan,
         "bias": (estimate - true).mean(),
         "rmse": np.sqrt(np.square(estimate - true).mean()),
-        "coverage": true.between(values["low"] - 1e-9, values["high"] + 1e-9).mean(),
+        "coverage": values["covered"].mean(),
     }

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
+from foreplan.analysis.confusion import matrices
 from foreplan.api.storage import RECORD, Contents, write_contents
 from foreplan.folders import staged
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-FIGURE_FORMATS = ("png", "pdf")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +30,7 @@ class Rehearsed(ABC):
     @classmethod
     def files(cls) -> tuple[str, ...]:
         tables = (f"{name}.csv" for name in (*cls.TABLES, "fits"))
-        return (*tables, *(f"{cls.NAME}.{kind}" for kind in FIGURE_FORMATS), RECORD)
+        return (*tables, f"{cls.NAME}.png", f"{cls.NAME}.svg", RECORD)
 
     @abstractmethod
     def figure(self) -> "Figure": ...
@@ -53,12 +52,14 @@ class Rehearsed(ABC):
         )
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+        from foreplan.reporting.style import as_svg
+
         tables = {name: getattr(self, attribute) for name, attribute in (self.TABLES | {"fits": "fits"}).items()}
         with staged(Path(folder), self.files(), overwrite) as scratch:
             write_contents(scratch, Contents(self.run, tables, {}))
             figure = self.figure()
-            for kind in FIGURE_FORMATS:
-                figure.savefig(scratch / f"{self.NAME}.{kind}", dpi=200)
+            figure.savefig(scratch / f"{self.NAME}.png", dpi=150)
+            (scratch / f"{self.NAME}.svg").write_text(as_svg(figure), encoding="utf-8")
 
     def __repr__(self) -> str:
         return "\n".join([*self.findings, self.verdict])
@@ -66,6 +67,64 @@ class Rehearsed(ABC):
 
 def _text(table: pd.DataFrame) -> str:
     return table.to_string(index=False, float_format="{:.3f}".format, na_rep="-")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossFit(Rehearsed):
+    """`confusion` and `inversion` are by BIC, per study. `picks` has those rates for every criterion and unit."""
+
+    confusion: pd.DataFrame
+    inversion: pd.DataFrame
+    picks: pd.DataFrame
+
+    NAME = "crossfit"
+    TABLES: ClassVar = {"confusion": "confusion", "inversion": "inversion", "picks": "picks"}
+
+    def figure(self) -> "Figure":
+        from foreplan.reporting.rehearsal_plots import crossfit_figure
+
+        keys = (key for key, _ in self.picks.groupby(["criterion", "unit"], sort=False))
+        return crossfit_figure({key: matrices(self.picks, *key) for key in keys}, self.fits)
+
+    @property
+    def findings(self) -> list[str]:
+        lines = []
+        for (criterion, unit), own in self.picks.groupby(["criterion", "unit"], sort=False):
+            right, count = own["count"][own["true"] == own["picked"]].sum(), own["count"].sum()
+            by, units = "BIC" if criterion == "bic" else criterion, "studies" if unit == "study" else "participants"
+            lines += [
+                f"{by} picks the true strategy for {right} of {count} {units} ({right / count:.1%}). P(picked | true):",
+                _text(matrices(self.picks, criterion, unit)["confusion"]),
+            ]
+        return lines
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Power(Rehearsed):
+    """`summary` has a row for each sample size and effect. At an effect of 0, `power` is the false-positive rate."""
+
+    summary: pd.DataFrame
+
+    NAME = "power"
+    TABLES: ClassVar = {"power": "summary"}
+
+    @property
+    def contrast(self) -> str:
+        return "{term} {level} minus {reference}".format_map(self.run["options"]["contrast"])
+
+    def figure(self) -> "Figure":
+        from foreplan.reporting.rehearsal_plots import power_figure
+
+        return power_figure(self.summary, self.contrast, self.fits)
+
+    @property
+    def findings(self) -> list[str]:
+        lines = [f"Depth in {self.contrast}; each rate with its 95% interval:"]
+        for row in self.summary.sort_values("effect", key=lambda effect: -effect.abs(), kind="stable").itertuples():
+            what = f"power for {row.effect:g} steps" if row.effect else "false positives"
+            rate = f"{row.power:.0%} ({row.low:.0%} to {row.high:.0%}; {row.detected} of {row.runs} studies)"
+            lines.append(f"  {row.participants} participants, {what}: {rate}")
+        return lines
 
 
 @dataclass(frozen=True, eq=False, repr=False)

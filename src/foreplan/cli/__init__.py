@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from foreplan.cli import designs, experiment, meta, questionnaires, simulations, studies
+from foreplan.cli import designs, experiment, meta, questionnaires, rehearsals, simulations, studies
 from foreplan.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app.command()(designs.design)
 for command in experiment.COMMANDS:
     app.command()(command)
 app.command()(questionnaires.score)
+for command in rehearsals.COMMANDS:
+    app.command()(command)
 app.add_typer(meta.app, name="meta")
 
 
