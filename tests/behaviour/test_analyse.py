@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from literal import random_study, random_task
 from scipy import stats
 
 import foreplan
@@ -16,7 +17,6 @@ from foreplan.planning import make_agent
 from foreplan.reporting.behaviour_plots import behaviour_figures
 from foreplan.reporting.behaviour_sentences import behaviour_findings, where
 from foreplan.reporting.style import as_svg
-from literal import random_study, random_task
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -100,7 +100,9 @@ def test_replanning_time_by_kind_of_transition(lab, tables):
         aimed, landed, left = JUMP[row["state"]], row["next_state"], 3 - row["step"]
         if landed == aimed:
             return "hit"
-        return f"miss, {'same' if best_actions(row, aimed, left) & best_actions(row, landed, left) else 'new'} best action"
+        return (
+            f"miss, {'same' if best_actions(row, aimed, left) & best_actions(row, landed, left) else 'new'} best action"
+        )
 
     trials = lab[0].trials
     later = kept(trials.assign(kind=pd.Series(map(kind, trials.to_dict("records"))).shift()).query("step > 1"))
@@ -147,7 +149,9 @@ def test_self_reports_beside_the_inferred(lab, tables):
     depth = blocks["depth"].groupby([study.blocks["participant"], study.blocks["reported_planning"]]).mean()
     assert cells(tables, "depth", "reported_planning") == pytest.approx(depth.to_dict())
     summary = where(tables["behaviour-summary"], group=None)
-    assert where(summary, measure="kappa", level="seeking")["estimate"].item() == pytest.approx(people.kappa[::3].mean())
+    assert where(summary, measure="kappa", level="seeking")["estimate"].item() == pytest.approx(
+        people.kappa[::3].mean()
+    )
     jumps = 100 * (study.trials.query("risk_attitude == 'averse'")["action"] == "jump").mean()
     assert where(summary, measure="risky_choices", level="averse")["estimate"].item() == pytest.approx(jumps)
     assert where(summary, measure="rules_known")["estimate"].item() == 75
@@ -221,7 +225,9 @@ def test_a_task_of_ones_own(tables, people, horizons):
 
 
 @settings(max_examples=12)
-@given(st.integers(0, 10**6), st.sampled_from([1, 2, 4, 12]), st.sampled_from([1, 3, 14, 40]), st.sampled_from([0, 0.5, 1]))
+@given(
+    st.integers(0, 10**6), st.sampled_from([1, 2, 4, 12]), st.sampled_from([1, 3, 14, 40]), st.sampled_from([0, 0.5, 1])
+)
 def test_any_part_of_a_study_can_be_analysed(lab, tables, seed, people, blocks, gaps):
     study, rng = lab[0], np.random.default_rng(seed)
     person = pd.factorize(study.trials["participant"])[0]

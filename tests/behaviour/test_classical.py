@@ -1,4 +1,4 @@
-"""The expected numbers are from R 4.5.3 and afex 1.5.1, with d <- read.csv("unbalanced.csv"); m <- as.matrix(d[2:4])."""
+"""Expected numbers are from R 4.5.3 and afex 1.5.1, with d <- read.csv("unbalanced.csv"); m <- as.matrix(d[2:4])."""
 
 from pathlib import Path
 
