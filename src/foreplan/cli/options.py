@@ -22,14 +22,17 @@ Overwrite = Annotated[bool, flag("--overwrite", "Replace results that are alread
 Seed = Annotated[int, option("The same seed gives the same numbers.")]
 
 Paths = Annotated[list[Path], typer.Argument(help="Logs, trial tables, or folders to search.", metavar="PATH...")]
-TaskName = Annotated[str | None, option("uncertain-planet or noisy-jump.", "NAME")]
+TaskName = Annotated[str | None, option("uncertain-planet, noisy-jump, energy, or your own as FILE.py:NAME.", "NAME")]
 Covariates = Annotated[list[Path] | None, option("A table with a row per participant. Repeatable.", "FILE")]
 Exclude = Annotated[Path | None, option("A list of IDs to leave out.", "FILE")]
 Blocks = Annotated[str | None, option("The blocks to use, such as 21-140. Default: all.", "RANGES")]
 Sessions = Annotated[bool, flag("--sessions", "Folders name sessions of the same people, not groups.")]
 SkipDamaged = Annotated[bool, flag("--skip-damaged", "Go on without damaged logs.")]
 
-STRATEGIES = "full, pruning, discounted-pruning, discounted-full or learning; or a variant, as in pruning+spent+lapse."
+STRATEGIES = (
+    "full, pruning, discounted-pruning, discounted-full, learning, or your own as FILE.py:NAME; "
+    "or a variant, as in pruning+spent+lapse."
+)
 DepthRule = Annotated[str | None, option("carry (default), spent or independent.", "RULE")]
 DiscountScope = Annotated[str | None, option("tree (default) or choice.", "SCOPE")]
 Lapse = Annotated[bool, flag("--lapse", "Mix in random choices, with a probability per participant.")]

@@ -14,7 +14,7 @@ from foreplan.data.questionnaires import score_bis15, score_debriefing, score_ho
 from foreplan.data.recording import ATTENTION, Recording, checked_table
 from foreplan.data.study import some_of
 from foreplan.errors import InputError
-from foreplan.tasks import find_task
+from foreplan.tasks import built_in_task
 
 _PUBLIC = "participant, started_at, finished_at, completion_code, points, move_key, jump_key"
 
@@ -35,7 +35,7 @@ def recognises(path: Path, named: bool) -> bool:
 def read(path: Path) -> Recording:
     """The main blocks as trials, with the questionnaires' scores as further columns."""
     stored = take_snapshot(path)
-    task = find_task(stored.settings["task"])
+    task = built_in_task(stored.settings["task"])
     steps = stored.steps[stored.steps["practice"] == 0]
     design = pd.DataFrame(stored.settings["design"]).drop(columns="start")
     trials = (

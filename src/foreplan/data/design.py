@@ -1,5 +1,6 @@
 """The columns that describe blocks, which designs and trial tables share, and the reader of designs."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -48,12 +49,14 @@ def task_of(sheet: Sheet, task: str | Task | None) -> Task:
     """The task that was asked for, or else the built-in one whose own columns the sheet has."""
     if task is not None:
         return find_task(task)
-    common = set.intersection(*(set(each.column_names) for each in TASKS.values()))
-    telling = {name: each for each in TASKS.values() for name in needed_columns(each) if name not in common}
+    uses = Counter(name for each in TASKS.values() for name in each.column_names)
+    telling = {own: each for each in TASKS.values() for own in [n for n in needed_columns(each) if uses[n] == 1][:1]}
     keys = set(map(name_key, sheet.cells))
     present = {each.name: name for name, each in telling.items() if name_key(name) in keys}
     if not present:
-        raise sheet.error(f"no column {' or '.join(telling)}, which tells the task.")
+        raise sheet.error(
+            f"no column {' or '.join(telling)}, which tells the task. Give your own with --task FILE.py:NAME."
+        )
     if len(present) > 1:
         columns = " and ".join(present.values())
         raise sheet.error(f"the columns {columns} belong to different tasks. Choose one with --task (Python: task=).")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foreplan.data import browser, database_log, jspsych, sheets
+from foreplan.data import browser, database_log, energy, jspsych, sheets
 from foreplan.data.recording import Recording
 from foreplan.data.table import found_header
 from foreplan.errors import InputError
@@ -15,6 +15,7 @@ WRITTEN_TABLE = "trials.csv"
 RECORDINGS = (
     (database_log.recognises, database_log.read),
     (jspsych.recognises, jspsych.read),
+    (energy.recognises, energy.read),
 )
 """Formats that are known by content and hold any number of participants: `recognises(path, named)`, `read(path)`."""
 

@@ -16,7 +16,7 @@ from foreplan.data.cells import as_text
 from foreplan.data.recording import Recording, checked_table
 from foreplan.data.sheets import decode
 from foreplan.errors import InputError
-from foreplan.tasks import find_task
+from foreplan.tasks import built_in_task
 
 FIELD = "foreplan_block"
 """The field of a jsPsych trial that holds one block's record."""
@@ -46,7 +46,7 @@ def read(path: Path) -> Recording:
             record = trial[FIELD]
             if record["format"] > FORMAT:
                 raise InputError(f"it has format {record['format']}; this foreplan reads up to {FORMAT}. Upgrade it")
-            tasks.add(find_task(record["task"]).name)
+            tasks.add(built_in_task(record["task"]).name)
             people.add(participant := as_text(record["participant"]))
             if not record["practice"]:
                 block = {name: value for name, value in record["design"].items() if name != "start"}
@@ -60,7 +60,7 @@ def read(path: Path) -> Recording:
         raise InputError(f"{path}: a {FIELD} is not as the plugin writes it ({error!r}).") from error
     if len(tasks) != 1:
         raise InputError(f"{path}: it should hold blocks of one task, but has {len(tasks)}.")
-    task = find_task(tasks.pop())
+    task = built_in_task(tasks.pop())
     table = checked_table(path, pd.DataFrame(rows), task, hashlib.sha256(content).hexdigest())
     return Recording(task, table, sorted(people - {row["participant"] for row in rows}))
 

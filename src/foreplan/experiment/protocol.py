@@ -20,7 +20,7 @@ from foreplan.data.sheets import TableSource, name_key
 from foreplan.errors import InputError, require_whole
 from foreplan.experiment.texts import Texts, built_in_texts, read_texts
 from foreplan.simulation import built_in_design
-from foreplan.tasks import TASKS, UNCERTAIN_PLANET, Task, find_task, ring
+from foreplan.tasks import NOISY_JUMP, UNCERTAIN_PLANET, Task, find_task, ring
 
 Row = dict[str, Any]
 
@@ -78,8 +78,8 @@ def make_protocol(
     """The `stored` settings, with those options that are not None in their place, and defaults for the rest."""
     settings = {field.name: stored[field.name] for field in fields(Protocol) if field.name in stored}
     asked = None if task is None else find_task(task)
-    if asked is not None and TASKS.get(asked.name) is not asked:
-        raise InputError(f"The page can show {' and '.join(TASKS)} only, not the task {asked.name}.")
+    if asked not in (None, UNCERTAIN_PLANET, NOISY_JUMP):
+        raise InputError(f"The page can show uncertain-planet and noisy-jump only, not the task {asked.name}.")
     if design is not None:
         asked, blocks = read_design(design, asked)
         settings |= {"task": asked.name, "design": _records(blocks, design)}

@@ -4,7 +4,7 @@ from typing import Any
 
 from foreplan.experiment.protocol import Protocol, Row
 from foreplan.experiment.texts import fill
-from foreplan.tasks import find_task, noisy_jump, ring, uncertain_planet
+from foreplan.tasks import built_in_task, noisy_jump, ring, uncertain_planet
 
 STARTING_POINTS = 300
 _PAGE_TEXTS = ("buttons.", "board.", "notices.", "problems.", "quiz.wrong", "title", "language", "direction")
@@ -18,7 +18,7 @@ _EXAMPLE = {
 
 def board(task_name: str, block: Row) -> Row:
     """The block's planets in ring order, and for each one where its flights aim, what they cost and may bring."""
-    task = find_task(task_name)
+    task = built_in_task(task_name)
     shown = {name: block[name] for name in task.column_names}
 
     def flight(planet: int, action: str) -> Row:

@@ -14,10 +14,13 @@ from foreplan.planning.choice import advantages
 from foreplan.planning.memory import event_of, first_memory
 from foreplan.planning.planner import Mind, Table, Tree, at_nodes, believed, build_table, build_tree
 from foreplan.planning.strategies import Values
-from foreplan.tasks import Successors, compile_blocks
+from foreplan.tasks import Successors, compile_blocks, sizes
 
 TREE_FAVOUR = 2.5
 """A table's edge costs about this many of a tree's, since its successors must be looked up."""
+TREE_EDGES = 10_000_000
+"""Trees are stored for every played block, so with more edges than this in all, the table is used."""
+SMALLER = " Lower --max-depth, name fewer depths in the task, or fit fewer participants at a time."
 
 
 class History(NamedTuple):
@@ -32,7 +35,8 @@ class Evidence(NamedTuple):
     """The choices, and the means to value them: `known` advantages, or else `trees` (one a step), or else a `table`.
 
     `pairs` lists each (step, look-ahead) that some block may use. `action` (0 where there was no response), `answered`,
-    `available` and `known` have one row for each pair, on a first axis.
+    `available` and `known` have one row for each pair, on a first axis. A table's last axis is the slot, or
+    else the distinct problem, and then `problem` says which one each slot holds.
     """
 
     agent: Agent
@@ -46,6 +50,7 @@ class Evidence(NamedTuple):
     trees: tuple[Tree, ...] = ()
     table: Table | None = None
     states: tuple[Array, ...] = ()
+    problem: Array | None = None
     history: History | None = None
 
     @property
@@ -56,9 +61,13 @@ class Evidence(NamedTuple):
         return [look_ahead for at, look_ahead in self.pairs if at == step]
 
 
-def gather(study: Study, layout: Layout, agent: Agent) -> Evidence:
-    """Collect the evidence. A planner without parameters is run here, once, in double precision."""
+def gather(study: Study, layout: Layout, agent: Agent, steady: bool = False) -> Evidence:
+    """Collect the evidence. A planner without parameters is run here, once, in double precision.
+
+    `steady` promises that the strategy's own parameters do not vary within a participant.
+    """
     task, strategy = study.task, agent.strategy
+    sizes.require_size(task.name, len(agent.depths), sizes.DEPTHS, "depths to tell apart", SMALLER)
     successors, problem = compile_blocks(task, study.blocks)
     problem, horizon = _narrow(layout.spread(problem)), layout.spread(study.blocks["steps"].to_numpy(int))
     action = step_array(study, layout, "action", task.actions)
@@ -71,17 +80,26 @@ def gather(study: Study, layout: Layout, agent: Agent) -> Evidence:
     horizons = tuple(np.unique(horizon).tolist())
     cases = product(agent.depths, range(len(state)), horizons)
     pairs = tuple(sorted({(step, n) for depth, step, h in cases for n in agent.look_aheads(depth, step, h)}))
+    size = len(pairs) * len(task.actions) * layout.row.size
+    sizes.require_size(task.name, size, sizes.CHOICE_VALUES, "action values in its played blocks", SMALLER)
     rows = [step for step, _ in pairs]
     seen = compact(taken[rows]), compact(action[rows] >= 0), tuple(map(compact, np.moveaxis(available[rows], -1, 0)))
     evidence = Evidence(agent, horizons, compact(horizon), pairs, *seen)
-    if strategy.parameters and _trees_are_smaller(evidence, successors):
+    if strategy.parameters and _trees_are_smaller(evidence, successors, layout.row.size):
         trees = (
             build_tree(strategy, successors, problem, step, _narrow(visited), evidence.look_aheads(step)[-1])
             for step, visited in enumerate(state)
         )
         evidence = evidence._replace(trees=tuple(trees))
     else:
-        evidence = evidence._replace(table=build_table(strategy, successors, problem), states=tuple(state[:, None]))
+        problems, people = len(successors.cost), len(layout.row) if strategy.parameters or strategy.memory else 1
+        batch = max(people, len(problem)) * problem.shape[1]
+        if (steady or not strategy.parameters) and not strategy.memory and 2 * people * problems <= batch:
+            evidence, batch = evidence._replace(problem=problem), people * problems
+        size = _backups(evidence) * len(task.states) * len(task.actions) * batch
+        sizes.require_size(task.name, size, sizes.PLANNED_VALUES, f"values to plan for {strategy.name}", SMALLER)
+        table = build_table(strategy, successors, problem if evidence.problem is None else np.arange(problems)[None])
+        evidence = evidence._replace(table=table, states=tuple(state[:, None]))
     if strategy.memory:
         next_state = step_array(study, layout, "next_state", task.states)
         events = event_of(successors, (*cell, taken), next_state)
@@ -90,7 +108,8 @@ def gather(study: Study, layout: Layout, agent: Agent) -> Evidence:
         by_slot = Event(*(np.moveaxis(array, -1, 0) for array in events))
         evidence = evidence._replace(history=History(first_memory(agent, successors), by_slot, fresh.T))
     if not strategy.parameters:
-        evidence = evidence._replace(known=plan(np, python_scan, evidence, {}), table=None, states=(), history=None)
+        known = plan(np, python_scan, evidence, {})
+        evidence = evidence._replace(known=known, table=None, states=(), problem=None, history=None)
     return evidence
 
 
@@ -98,14 +117,20 @@ def _narrow(array: np.ndarray) -> np.ndarray:
     return array[:1] if (array == array[:1]).all() else array
 
 
-def _trees_are_smaller(evidence: Evidence, successors: Successors) -> bool:
+def _backups(evidence: Evidence) -> int:
+    """How many times a table is backed up in one pass. Steps share their work unless rules or memory differ."""
+    task, remembers = evidence.agent.task, evidence.agent.strategy.memory is not None
+    needed = ((step, step + level, n - level) for step, n in evidence.pairs for level in range(n))
+    return len({(now * remembers, then * task.step_dependent, n) for now, then, n in needed})
+
+
+def _trees_are_smaller(evidence: Evidence, successors: Successors, blocks: int) -> bool:
     strategy = evidence.agent.strategy
     edges = int(believed(strategy, successors).any((0, 1, 2)).sum())
     needed = [evidence.look_aheads(step) for step in evidence.steps]
     in_trees = sum(edges**level for step in needed for look_ahead in step for level in range(1, look_ahead + 1))
-    layers = [step[-1] for step in needed]
-    in_table = edges * successors.cost.shape[2] * (sum(layers) if strategy.memory else max(layers))
-    return in_trees <= TREE_FAVOUR * in_table
+    in_table = edges * successors.cost.shape[2] * _backups(evidence)
+    return in_trees <= TREE_FAVOUR * in_table and in_trees * blocks <= TREE_EDGES
 
 
 def python_scan(advance: Callable, carry: Any, inputs: tuple[np.ndarray, ...]) -> tuple[Any, np.ndarray]:
@@ -138,6 +163,14 @@ def _memories(xp: Any, scan: Callable, evidence: Evidence, values: Values) -> Se
     return xp.moveaxis(scan(advance, blank, (history.fresh, *history.events, *own))[1], 0, -1)
 
 
+def _at_visited(xp: Any, evidence: Evidence, step: int, array: Array) -> Array:
+    """Look up one of a table's arrays at the state of each block."""
+    if evidence.problem is None or np.ndim(array) == 0 or array.shape[2] == 1:
+        return at_nodes(xp, array, evidence.states[step])
+    states, people, _ = array.shape
+    return array[evidence.states[step] * (states > 1), xp.arange(people)[:, None], evidence.problem]
+
+
 def plan(xp: Any, scan: Callable, evidence: Evidence, values: Values) -> tuple[Array, ...]:
     """The advantage of each action after the first, with axes (pair, participant, slot), at the visited states."""
     if evidence.known is not None:
@@ -150,7 +183,7 @@ def plan(xp: Any, scan: Callable, evidence: Evidence, values: Values) -> tuple[A
         for look_ahead in evidence.look_aheads(step):
             if solve:
                 everywhere = advantages(evidence.agent, solve(step, look_ahead))
-                rows.append([at_nodes(xp, gain, evidence.states[step]) for gain in everywhere])
+                rows.append([_at_visited(xp, evidence, step, gain) for gain in everywhere])
             else:
                 rows.append(advantages(evidence.agent, evidence.trees[step].solve(xp, mind, look_ahead)))
     shape = np.broadcast_shapes((1, 1, 1), *(np.shape(gain) for row in rows for gain in row))

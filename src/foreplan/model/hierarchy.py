@@ -33,4 +33,5 @@ class Model(NamedTuple):
 def make_model(agent: Agent, regression: Regression, priors: Mapping[str, Prior], per_group: bool = False) -> Model:
     population = make_population(agent, regression, priors, per_group)
     layout = lay_out(regression.study, in_order=agent.strategy.memory is not None)
-    return Model(population, layout, gather(regression.study, layout, agent), expose(population, layout))
+    steady = not any(entry.term for entry in population.entries if entry.parameter in agent.strategy.parameters)
+    return Model(population, layout, gather(regression.study, layout, agent, steady), expose(population, layout))

@@ -4,7 +4,7 @@ Arrays broadcast to (participant, slot), or to (pair, participant, slot) where e
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache, reduce
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from foreplan.planning.strategies import Values
 
 TINY = 1e-30
 """Keeps a probability of zero from being divided by."""
+RUN, RUN_WITH_LAPSE = 12, 3
+"""So many choices' factors can be multiplied without underflow in single precision."""
 
 
 class Step(NamedTuple):
@@ -74,22 +76,30 @@ def steps_by_depth(xp: Any, evidence: Evidence, chance: Scaled) -> list[list[Ste
     return [[of(depth, step) for step in evidence.steps] for depth in agent.depths]
 
 
+def _running_products(xp: Any, evidence: Evidence, first: Scaled, steps: Sequence[Step]) -> list[Scaled]:
+    """`first` times the chances of the first 0, 1, … steps. Along a long block, the factor is moved into the shift."""
+    products, run = [first], RUN_WITH_LAPSE if evidence.agent.lapse else RUN
+    for index, step in enumerate(steps):
+        so_far = Scaled(products[-1].log(xp)) if index and index % run == 0 else products[-1]
+        products.append(so_far.times(step.chance))
+    return products
+
+
 def mix(xp: Any, evidence: Evidence, values: Values, advantage: Sequence[Array]) -> Mixture:
     """Score every block. A missing choice has probability 1."""
     choice = make_choice(xp, evidence.agent, values, advantage, evidence.available)
     steps = steps_by_depth(xp, evidence, choice.probability_of(xp, evidence.action).where(xp, evidence.answered, ONE))
     odds, all_odds, prior = depth_prior(xp, evidence.agent, values)
-    joint = [reduce(Scaled.times, (step.chance for step in own), first) for own, first in zip(steps, odds, strict=True)]
+    joint = [_running_products(xp, evidence, first, own)[-1] for own, first in zip(steps, odds, strict=True)]
     whole, posterior = add_up(xp, joint)
     return Mixture(choice, steps, prior, posterior, whole.log(xp) - all_odds.log(xp))
 
 
 def forecast(xp: Any, evidence: Evidence, mixture: Mixture) -> Array:
     """The probability of each action given the block's earlier choices: axes (action, step, participant, slot)."""
-    odds, weights = [Scaled(0.0, prior + TINY) for prior in mixture.prior], []
-    for step in evidence.steps:
-        weights.append(add_up(xp, odds)[1])
-        odds = [so_far.times(own[step].chance) for so_far, own in zip(odds, mixture.steps, strict=True)]
+    by_depth = zip(mixture.prior, mixture.steps, strict=True)
+    odds = [_running_products(xp, evidence, Scaled(0.0, prior + TINY), own[:-1]) for prior, own in by_depth]
+    weights = [add_up(xp, own)[1] for own in zip(*odds, strict=True)]
     rows = []
     for probability in mixture.choice.probabilities:
         steps = steps_by_depth(xp, evidence, Scaled(0.0, probability + TINY))

@@ -1,9 +1,10 @@
 """The value recursion, strategies, depth rules and the choice rule. Runs on NumPy or JAX, and imports only NumPy."""
 
 from foreplan.planning.agent import SCOPES, Agent, make_agent
+from foreplan.planning.arrays import array_library
 from foreplan.planning.depth import DEPTH_RULES
 from foreplan.planning.parameters import Parameter, Prior
-from foreplan.planning.strategies import STRATEGIES, Event, Memory, Option, Strategy
+from foreplan.planning.strategies import STRATEGIES, Event, Memory, Option, Strategy, find_strategy
 
 __all__ = [
     "DEPTH_RULES",
@@ -16,5 +17,7 @@ __all__ = [
     "Parameter",
     "Prior",
     "Strategy",
+    "array_library",
+    "find_strategy",
     "make_agent",
 ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from foreplan.errors import InputError, unknown
 from foreplan.planning.depth import DEPTH_RULES
 from foreplan.planning.parameters import BETA, LAPSE, Parameter, biases, depth_odds
-from foreplan.planning.strategies import STRATEGIES, Strategy
+from foreplan.planning.strategies import Strategy, find_strategy
 from foreplan.tasks import Task
 
 SCOPES = ("tree", "choice")
@@ -62,13 +62,10 @@ def make_agent(
 ) -> Agent:
     """Check the options and build the agent. `strategy` may name a variant; `horizon` is the longest block's."""
     rules = set() if depth_rule is None else {depth_rule}
-    if isinstance(strategy, str):
-        name, *suffixes = strategy.strip().lower().split("+")
-        if name not in STRATEGIES:
-            raise unknown("strategy", name, STRATEGIES)
-        for suffix in set(suffixes) - {*DEPTH_RULES, "lapse"}:
-            raise unknown("variant", suffix, [*DEPTH_RULES, "lapse"])
-        strategy, lapse, rules = STRATEGIES[name], lapse or "lapse" in suffixes, rules | set(suffixes) - {"lapse"}
+    strategy, suffixes = find_strategy(strategy)
+    for suffix in set(suffixes) - {*DEPTH_RULES, "lapse"}:
+        raise unknown("variant", suffix, [*DEPTH_RULES, "lapse"])
+    lapse, rules = lapse or "lapse" in suffixes, rules | set(suffixes) - {"lapse"}
     if len(rules) > 1:
         raise InputError(f"The options name more than one depth rule: {' and '.join(sorted(rules))}.")
     rule, scope = rules.pop() if rules else "carry", discount_scope or "tree"

@@ -26,6 +26,12 @@ def compact(array: np.ndarray) -> Array:
     return array.item() if array.size == 1 else array
 
 
+def array_library(*arrays: Array) -> Any:
+    """`jax.numpy` if any of the arrays is JAX's, and else `numpy`: where a strategy finds `exp` or `where`."""
+    libraries = (array.__array_namespace__() for array in arrays if hasattr(array, "__array_namespace__"))
+    return next((library for library in libraries if library is not np), np)
+
+
 def choose(xp: Any, condition: Array, yes: Array, no: Array) -> Array:
     """`xp.where`, at no cost when the condition is a constant."""
     if isinstance(condition, bool):

@@ -5,7 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from foreplan.errors import InputError, unknown
 from foreplan.planning.arrays import Array
+
+LINKS = ("identity", "log", "logit")
 
 
 class Prior(NamedTuple):
@@ -22,8 +25,25 @@ class Parameter:
 
     name: str
     link: Literal["identity", "log", "logit"]
-    prior: Prior
+    prior: Prior = Prior(0, 1, 1)  # noqa: RUF009
     upper: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise InputError(f"A parameter's name must be text, not {self.name!r}.")
+        if self.link not in LINKS:
+            raise unknown(f"link of {self.name}:", str(self.link), LINKS)
+        try:
+            prior = Prior(*self.prior)
+            sound = np.isfinite([*prior, self.upper]).all() and min(*prior[1:], self.upper) > 0
+        except (TypeError, ValueError):
+            sound = False
+        if not sound:
+            raise InputError(
+                f"Parameter {self.name} needs a Prior(mean, positive sd, positive scale) and a positive upper bound, "
+                f"not {self.prior!r} and {self.upper!r}."
+            )
+        object.__setattr__(self, "prior", prior)
 
     @property
     def entry(self) -> str:

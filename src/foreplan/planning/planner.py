@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from foreplan.errors import InputError
 from foreplan.planning.agent import Agent
 from foreplan.planning.arrays import NEVER, Array, choose, compact, total
 from foreplan.planning.strategies import Option, Strategy, Values
@@ -26,6 +27,16 @@ class Mind(NamedTuple):
     values: Values
     memory: Sequence[Array] = ()
 
+    def with_axes(self, axes: int) -> "Mind":
+        """Give its arrays a node axis too, so that a value has one even where all nodes are alike."""
+
+        def lifted(array: Array) -> Array:
+            return array[(None,) * (axes - np.ndim(array))] if np.ndim(array) else array
+
+        own = {parameter.name for parameter in self.agent.strategy.parameters}
+        values = {name: lifted(value) for name, value in self.values.items() if name in own}
+        return Mind(self.agent, values, tuple(map(lifted, self.memory)))
+
 
 def backup(mind: Mind, layer: Layer, later: Callable[[int, int], Array] | None, choosing: bool) -> list[Array]:
     """Q of each action, given V after each (action, outcome); `later` is None where the look-ahead ends.
@@ -37,14 +48,24 @@ def backup(mind: Mind, layer: Layer, later: Callable[[int, int], Array] | None, 
     for action, option in enumerate(layer):
         belief = strategy.memory.believe(mind.memory, option, values) if strategy.memory else option.probability
         worth = list(option.reward)
+        _require_one_each(strategy, "its memory's believe", belief, option)
         if later:
             onward = strategy.onward(option, values) if strategy.onward else [1.0] * len(worth)
+            _require_one_each(strategy, "onward", onward, option)
             worth = [reward + onward[outcome] * later(action, outcome) for outcome, reward in enumerate(worth)]
         expected = total([chance * value for chance, value in zip(belief, worth, strict=True)])
         if strategy.weight and (choosing or mind.agent.discount_scope == "tree"):
-            expected = strategy.weight(option, values) * expected
+            weight = strategy.weight(option, values)
+            if weight is None or isinstance(weight, list | tuple):
+                raise InputError(f"Strategy {strategy.name}: weight must return one number or array.")
+            expected = weight * expected
         result.append(expected - option.cost)
     return result
+
+
+def _require_one_each(strategy: Strategy, plug_in: str, given: Any, option: Option) -> None:
+    if not isinstance(given, list | tuple) or len(given) != len(option.reward):
+        raise InputError(f"Strategy {strategy.name}: {plug_in} must return a list with one item for each outcome.")
 
 
 def _best(xp: Any, layer: Layer, q: list[Array]) -> Array:
@@ -67,13 +88,14 @@ class Table(NamedTuple):
     """One layer of all states, or one for each step where the rules depend on it."""
 
     layers: tuple[Layer, ...]
+    axes: int
 
     def layer(self, step: int) -> Layer:
         return self.layers[min(step, len(self.layers) - 1)]
 
     def solve(self, xp: Any, mind: Mind) -> Callable[[int, int], list[Array]]:
         """A function from (step, look-ahead) to Q at every state. Its calls share their work."""
-        everywhere = mind.agent.discount_scope == "tree"
+        everywhere, mind = mind.agent.discount_scope == "tree", mind.with_axes(self.axes)
 
         @cache
         def q(step: int, look_ahead: int, choosing: bool) -> list[Array]:
@@ -93,9 +115,11 @@ class Tree(NamedTuple):
     """
 
     levels: tuple[Layer, ...]
+    axes: int
 
     def solve(self, xp: Any, mind: Mind, look_ahead: int) -> list[Array]:
         """Q at the root, with a node axis of length 1."""
+        mind = mind.with_axes(self.axes)
 
         def q(level: int, nodes: int) -> list[Array]:
             layer = self.levels[level]
@@ -115,26 +139,40 @@ class Tree(NamedTuple):
 
 def believed(strategy: Strategy, successors: Successors) -> np.ndarray:
     """The strategy's fixed belief, shaped like `successors.probability`."""
-    return strategy.belief(successors.probability) if strategy.belief else successors.probability
+    true = successors.probability
+    if strategy.belief is None:
+        return true
+    belief = np.asarray(strategy.belief(true.copy()))
+    if belief.shape != true.shape or belief.dtype.kind not in "biuf":
+        raise InputError(f"Strategy {strategy.name}: belief must return an array shaped like the one that it gets.")
+    faulty = ~(np.abs(np.einsum("...o->...", belief, dtype=float) - 1) < 1e-6)
+    if faulty.any() or (faulty := ((belief < 0) | ((belief > 0) & (true == 0))).any(-1)).any():
+        cell = tuple(np.argwhere(faulty)[0])
+        raise InputError(
+            f"Strategy {strategy.name}: belief turns the probabilities {true[cell].tolist()} into "
+            f"{belief[cell].tolist()}. They must sum to one, and leave what is impossible at zero."
+        )
+    return belief.astype(float, copy=False)
 
 
 def _layer(strategy: Strategy, successors: Successors, problem: np.ndarray, step: int, states: np.ndarray) -> Layer:
     """Gather the options at `states` (node, *batch), leaving out the outcomes that are never believed."""
+    step = min(step, successors.cost.shape[1] - 1)
+    successors = Successors(*(array[:, step : step + 1] for array in successors))
     belief = believed(strategy, successors)
-    step = min(step, belief.shape[1] - 1)
     hit = successors.probability[..., 0]
     # Padding slots point where that slot does in other problems, so that the successors compact to one list.
     next_state = np.where(successors.probability > 0, successors.next_state, successors.next_state.max(0))
+    rest = (successors.cost, successors.available, hit, np.where(hit < 1, successors.kind, -1))
 
     def option(action: int) -> Option:
         def gather(array: np.ndarray) -> Array:
-            return compact(array[:, step, :, action][problem, states])
+            return compact(array[:, 0, :, action][problem, states])
 
         slots = np.flatnonzero(belief[:, :, :, action].any((0, 1, 2)))
         outcomes = (
             tuple(gather(array[..., slot]) for slot in slots) for array in (next_state, belief, successors.reward)
         )
-        rest = (successors.cost, successors.available, hit, np.where(hit < 1, successors.kind, -1))
         return Option(*outcomes, *map(gather, rest))  # type: ignore[call-arg]
 
     return tuple(option(action) for action in range(belief.shape[3]))
@@ -142,9 +180,12 @@ def _layer(strategy: Strategy, successors: Successors, problem: np.ndarray, step
 
 def build_table(strategy: Strategy, successors: Successors, problem: np.ndarray) -> Table:
     """The table for a batch of blocks, given each one's problem index."""
-    _, steps, states, _ = successors.cost.shape
+    problems, steps, states, _ = successors.cost.shape
+    if problem.size < problems:
+        used, index = np.unique(problem, return_inverse=True)
+        successors, problem = Successors(*(array[used] for array in successors)), index.reshape(problem.shape)
     every = np.arange(states).reshape(-1, *[1] * problem.ndim)
-    return Table(tuple(_layer(strategy, successors, problem, step, every) for step in range(steps)))
+    return Table(tuple(_layer(strategy, successors, problem, step, every) for step in range(steps)), every.ndim)
 
 
 def build_tree(
@@ -156,4 +197,4 @@ def build_tree(
         layers.append(_layer(strategy, successors, problem, step + level, states))
         shape = np.broadcast_shapes(states.shape, problem.shape)
         states = np.concatenate([np.broadcast_to(to, shape) for option in layers[-1] for to in option.next_state])
-    return Tree(tuple(tuple(option._replace(next_state=()) for option in layer) for layer in layers))
+    return Tree(tuple(tuple(option._replace(next_state=()) for option in layer) for layer in layers), states.ndim)

@@ -1,13 +1,19 @@
 """Strategies: how a look-ahead treats uncertainty."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from foreplan.errors import InputError, unknown
 from foreplan.planning.arrays import Array, total
+from foreplan.planning.checks import check_strategy
 from foreplan.planning.parameters import ALPHA, KAPPA, Parameter
+from foreplan.tasks.user_code import Definition, guard, load_definition, names_a_file
+
+ON_ARRAYS = " It gets NumPy or JAX arrays: use arithmetic, comparisons and foreplan.array_library, not `if` or `math`."
 
 Values = Mapping[str, Array]
 """Parameter values by name."""
@@ -48,7 +54,7 @@ class Memory(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Strategy:
+class Strategy(Definition):
     """The plug-ins of the one recursion  Q = -cost + weight * sum(belief * (reward + onward * V)).
 
     `belief` maps true probabilities (outcomes on the last axis) to believed ones, once, in NumPy; outcomes that it
@@ -63,6 +69,19 @@ class Strategy:
     onward: Callable[[Option, Values], Sequence[Array]] | None = None
     memory: Memory | None = None
     plans: bool = True
+
+    def __post_init__(self) -> None:
+        check_strategy(self.name, self.parameters)
+        where = f"Strategy {self.name}"
+        settled = {"parameters": tuple(self.parameters), "belief": guard(self.belief, f"{where}: belief")}
+        settled |= {part: guard(getattr(self, part), f"{where}: {part}", ON_ARRAYS) for part in ("weight", "onward")}
+        if self.memory is not None:
+            if not isinstance(self.memory, Memory):
+                raise InputError(f"{where}: memory must be a Memory(start, update, believe), not {self.memory!r}.")
+            parts = self.memory._asdict().items()
+            settled["memory"] = Memory(*(guard(own, f"{where}: its memory's {part}", ON_ARRAYS) for part, own in parts))
+        for name, value in settled.items():
+            object.__setattr__(self, name, value)
 
 
 def likeliest(probability: np.ndarray) -> np.ndarray:
@@ -100,3 +119,20 @@ STRATEGIES = {
         Strategy("random", plans=False),
     )
 }
+
+
+def find_strategy(given: str | Strategy) -> tuple[Strategy, list[str]]:
+    """The strategy of `NAME` or `FILE.py:NAME`, or the object, and the suffixes of a variant like `NAME+lapse`."""
+    suffixes: list[str] = []
+    if not isinstance(given, Strategy):
+        file, name = re.fullmatch(r"(?is)(.*\.py(?=[:+]|$))?(.*)", str(given).strip()).groups("")  # type: ignore[union-attr]
+        name, *suffixes = name.split("+")
+        if names_a_file(file + name):
+            given = load_definition(file + name, Strategy)
+        elif name.lower() in STRATEGIES:
+            given = STRATEGIES[name.lower()]
+        else:
+            raise unknown("strategy", name.lower(), STRATEGIES)
+    if STRATEGIES.get(given.name.lower(), given) != given:
+        raise InputError(f"{given.name} is the name of a built-in strategy. Give yours another.")
+    return given, [suffix.lower() for suffix in suffixes]

@@ -33,7 +33,7 @@ def play(
         table = build_table(agent.strategy, successors, problem[None, batch])
         own = {name: np.broadcast_to(value, depth.shape)[:, batch] for name, value in values.items()}
         state, steps = np.broadcast_to(start[batch], depth[:, batch].shape), int(horizon[batch[0]])
-        for step in range(steps):
+        for step in range(1 if task.sliding else steps):
             solve = table.solve(np, Mind(agent, own, memory))
             q = np.zeros((len(task.actions), *state.shape))
             for planned in agent.depths:
@@ -58,7 +58,7 @@ def play(
 
 
 def _table(agent: Agent, design: pd.DataFrame, ids: list[str], record: np.ndarray) -> pd.DataFrame:
-    played = np.arange(record.shape[-1]) < design["steps"].to_numpy(int)[:, None]
+    played = np.arange(record.shape[-1]) < np.where(agent.task.sliding, 1, design["steps"].to_numpy(int))[:, None]
     participant, block, step = np.nonzero(np.broadcast_to(played, record.shape[1:]))
     state, action, next_state, reward = record[:, participant, block, step]
     states, actions = pd.Index(agent.task.states), pd.Index(agent.task.actions)

@@ -1,5 +1,7 @@
 """The space task in which every jump may miss (Steffen and colleagues, 2023)."""
 
+from operator import itemgetter
+
 import numpy as np
 
 from foreplan.tasks import ring
@@ -27,7 +29,7 @@ NOISY_JUMP = Task(
     columns=(*ring.PLANET_COLUMNS, Column("noise", LEVELS), *ring.COST_COLUMNS),
     rule=_rule,
     reward_unit=ring.REWARD_UNIT,
-    condition=Condition("noise", LEVELS, lambda block: block["noise"]),
+    condition=Condition("noise", LEVELS, itemgetter("noise")),
     kinds=LEVELS,
     draw_block=_draw_block,
 )

@@ -6,6 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from foreplan.errors import InputError
+from foreplan.tasks import sizes
+from foreplan.tasks.checks import check_task, listed, require_name
+from foreplan.tasks.labels import Labelled, are_plain
+from foreplan.tasks.user_code import Definition, guard
+
 Block = Mapping[str, Any]
 """A block's description: the task's columns, `steps` and `start`."""
 
@@ -15,7 +21,7 @@ class Outcome(NamedTuple):
 
     state: Hashable
     probability: float
-    reward: float
+    reward: float = 0.0
 
 
 class Transition(NamedTuple):
@@ -43,12 +49,15 @@ class Condition(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(Definition):
     """A family of small finite-horizon decision problems, one for each block description.
 
     `rule(block, step, state, action)` returns the transition, or None where the action is unavailable. It sees the
     task's columns only. `step` counts from 0, and is always 0 unless `step_dependent` is set. `depths` names the depths
     worth telling apart (None: all, up to the longest horizon). `draw_block` makes a random block for designs.
+
+    With `sliding`, only a block's first step is played, and `steps` is how far one could look from there. `strategies`
+    are those that a fit tries by default. States other than text or whole numbers are replaced by their labels.
     """
 
     name: str
@@ -62,6 +71,43 @@ class Task:
     step_dependent: bool = False
     depths: tuple[int, ...] | None = None
     draw_block: Callable[[np.random.Generator], Block] | None = None
+    sliding: bool = False
+    strategies: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_name("A task's name", self.name)
+        where, condition, draw = f"Task {self.name}", self.condition, self.draw_block
+        limits = {"states": sizes.STATES, "actions": sizes.ACTIONS, "kinds": sizes.STATES, "strategies": sizes.STATES}
+        limits |= {} if self.depths is None else {"depths": sizes.DEPTHS}
+        self._set(**{what: listed(self.name, what, getattr(self, what), limit) for what, limit in limits.items()})
+        if isinstance(self.columns, str | Column) or not isinstance(self.columns, Sequence):
+            raise InputError(f"{where}: columns must be a list of names or Columns, not {self.columns!r}.")
+        self._set(columns=tuple(map(self._column, self.columns)))
+        if condition is not None:
+            if not isinstance(condition, Condition):
+                raise InputError(f"{where}: condition must be a Condition(name, levels, function), not {condition!r}.")
+            condition = condition._replace(levels=listed(self.name, "levels", condition.levels, sizes.STATES))
+            self._set(condition=condition)
+        check_task(self)
+
+        level = condition and condition.of
+        if not are_plain(self.states):
+            labelled = Labelled(self.states, self.rule, level, draw)
+            self._set(states=tuple(labelled.states), rule=labelled.rule)
+            level, draw = level and labelled.level, draw and labelled.draw
+        self._set(draw_block=guard(draw, f"{where}: draw_block"))
+        if condition is not None:
+            self._set(condition=condition._replace(of=guard(level, f"{where}: the function of {condition.name}")))
+
+    def _set(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+
+    def _column(self, given: Any) -> Column:
+        column = given if isinstance(given, Column) else Column(given)
+        if column.values is None:
+            return column
+        return column._replace(values=listed(self.name, f"values of {column.name}", column.values, sizes.TRANSITIONS))
 
     @property
     def column_names(self) -> list[str]:
