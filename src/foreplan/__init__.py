@@ -19,18 +19,34 @@ if TYPE_CHECKING:
     from foreplan.data import Study, read
     from foreplan.errors import InputError
     from foreplan.experiment import Records, jspsych_plugin, records, resume_link, serve, wording
+    from foreplan.planning import Event, Memory, Option, Parameter, Prior, Strategy, Values, array_library
     from foreplan.simulation import Simulation, built_in_design, simulate
+    from foreplan.tasks import Block, Column, Condition, Outcome, Task, Transition
 
 __all__ = [
+    "Block",
+    "Column",
+    "Condition",
     "CrossFit",
+    "Event",
     "Fit",
     "InputError",
+    "Memory",
+    "Option",
+    "Outcome",
+    "Parameter",
     "Power",
+    "Prior",
     "Records",
     "Recovery",
     "Simulation",
+    "Strategy",
     "Study",
+    "Task",
     "Tradeoffs",
+    "Transition",
+    "Values",
+    "array_library",
     "built_in_design",
     "crossfit",
     "demo",
@@ -64,6 +80,8 @@ _HOMES = {
     "data": ("Study", "read"),
     "errors": ("InputError",),
     "experiment": ("Records", "jspsych_plugin", "records", "resume_link", "serve", "wording"),
+    "planning": ("Event", "Memory", "Option", "Parameter", "Prior", "Strategy", "Values", "array_library"),
+    "tasks": ("Block", "Column", "Condition", "Outcome", "Task", "Transition"),
     "simulation": ("Simulation", "built_in_design", "simulate"),
 }
 

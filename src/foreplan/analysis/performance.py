@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foreplan.data import Study
-from foreplan.simulation.gains import percent_of_optimal, reference_policy, references
+from foreplan.simulation.gains import first_values, percent_of_optimal, reference_policy, references
 from foreplan.simulation.policies import batches
 from foreplan.tasks import compile_blocks
 
@@ -18,18 +18,23 @@ def block_performance(study: Study) -> pd.DataFrame:
 
     The three gains are missing together, in blocks that ended early or have a missed response, so that their sums
     cover the same blocks. `optimal_first` is 1 if the first choice was among the best, 0 if not, and missing if there
-    was none.
+    was none. In a sliding task they count the first choice only: each is the expected gain if the rest is optimal.
     """
     task, blocks = study.task, study.blocks
     first = pd.Index(task.actions).get_indexer(blocks["action"])
-    random, optimal, best = np.zeros((3, len(blocks)))
+    random, optimal, best, worth = np.zeros((4, len(blocks)))
     for batch in batches(task, blocks):
         random[batch.rows], optimal[batch.rows] = references(task, batch)
         chances = reference_policy(task, "full", batch)(batch.horizon, 0)
         best[batch.rows] = chances[batch.problem, batch.start, first[batch.rows]] > 0
+        if task.sliding:
+            q = first_values(task, batch)
+            random[batch.rows], worth[batch.rows] = np.nanmean(q, 1), q[np.arange(len(q)), first[batch.rows]]
     block = np.cumsum(study.trials["step"].to_numpy() == 1) - 1
     gain = np.bincount(block, _payoffs(study, block))
     whole = (np.bincount(block) == blocks["steps"].to_numpy()) & ~np.isnan(gain)
+    if task.sliding:
+        gain, whole = worth, first >= 0
     table = pd.DataFrame(np.where(whole, [gain, random, optimal], np.nan).T, blocks.index, GAINS)
     return table.assign(optimal_first=np.where(first < 0, np.nan, best))
 

@@ -19,7 +19,7 @@ from foreplan.analysis.order import order_notes
 from foreplan.analysis.synthesis import Synthesis
 from foreplan.api.progress import progress_bar
 from foreplan.api.results import FILES, Fit
-from foreplan.api.resuming import forget_unfinished, resumed
+from foreplan.api.resuming import code_hashes, fingerprint, forget_unfinished, resumed
 from foreplan.api.search import DEFAULT_STRATEGIES, search
 from foreplan.api.storage import FORMAT
 from foreplan.data import Study
@@ -31,6 +31,7 @@ from foreplan.model.population import prior_names
 from foreplan.model.regression import Regression, make_regression
 from foreplan.model.task_predictors import MetaSettings
 from foreplan.planning import Agent, Prior, Strategy, make_agent
+from foreplan.planning.defaults import distinct_strategies
 
 LIBRARIES = ("foreplan", "jax", "jaxlib", "numpy", "pandas", "arviz-stats")
 AT_CHANCE = "at chance: no model predicts their choices"
@@ -88,9 +89,9 @@ def fit(
         "lapse": lapse,
         "max_depth": max_depth,
     }
-    agents = _agents(study, named or DEFAULT_STRATEGIES, variant)
+    agents = _agents(study, named or distinct_strategies(study.task, study.blocks, DEFAULT_STRATEGIES), variant)
     stages = {
-        "rules": not named and depth_rule is None and len(agents[0].depths) > 1,
+        "rules": not named and depth_rule is None and len(agents[0].depths) > 1 and study.trials["step"].max() > 1,
         "lapse": not named and not as_published,
     }
     possible = [*agents, *(replace(agent, lapse=True) for agent in agents if stages["lapse"])]
@@ -113,16 +114,16 @@ def fit(
     }
 
     def fit_one(regression: Regression, agent: Agent) -> ModelResult:
+        model = make_model(agent, regression, priors, per_group=as_published)
+
         def fresh() -> ModelResult:
-            model = make_model(agent, regression, priors, per_group=as_published)
             with progress_bar(agent.name, progress) as report:
                 return fit_model(model, rule, seed, report, as_published)
 
-        if out is None or (len(agents) == 1 and not drop_at_chance):
+        if out is None or (len(agents) == 1 and named and not drop_at_chance):
             return fresh()
-        return resumed(
-            Path(out), regression.study, [agent.name, options | {"strategy": None}, seed, _versions()], fresh
-        )
+        settings = [agent.name, options | {"strategy": None}, seed, _versions(), *fingerprint(model)]
+        return resumed(Path(out), regression.study, settings, fresh)
 
     def fit_all(regression: Regression) -> Synthesis:
         return Synthesis(regression.study, search(agents, partial(fit_one, regression), **stages), as_published)
@@ -134,6 +135,7 @@ def fit(
         regression = settle(regression.study.without(dict.fromkeys(dropped, AT_CHANCE)))
         synthesis = fit_all(regression)
     result = Fit(_record(regression, synthesis.models, options, seed, time.perf_counter() - began), synthesis)
+    result.run["code"] = code_hashes(agents)
     if out is not None:
         result.save(out, overwrite)
         forget_unfinished(Path(out))
@@ -149,6 +151,8 @@ def _agents(study: Study, strategies: Sequence[str | Strategy], variant: Mapping
     for agent in agents:
         if not agent.strategy.plans:
             raise InputError(f"The strategy {agent.name} has no depth and no parameters, so there is nothing to fit.")
+        if any(own.name.lower() == agent.name.lower() and own.strategy != agent.strategy for own in agents):
+            raise InputError(f"Two different strategies are named {agent.strategy.name}. Rename one.")
     return list({agent.name: agent for agent in agents}.values())
 
 

@@ -21,7 +21,8 @@ def describe(study: Study) -> list[str]:
     each = blocks.groupby(study.block_key[:-1]).size()
     span = " to ".join(f"{count:,}" for count in sorted({each.min(), each.max()}))
     horizons = " or ".join(map(str, sorted(blocks["steps"].unique())))
-    lines.append(f"Blocks: {len(blocks):,} of {horizons} steps ({span} per {study.block_key[-2]})")
+    length = f"one choice each, with {horizons} steps in view" if study.task.sliding else f"{horizons} steps"
+    lines.append(f"Blocks: {len(blocks):,} of {length} ({span} per {study.block_key[-2]})")
     taken = trials["action"].value_counts()
     lines.append(
         f"Choices: {taken.sum():,} ({', '.join(f'{taken.get(name, 0):,} {name}' for name in study.task.actions)})"

@@ -39,6 +39,7 @@ def replay(task: Task, trials: pd.DataFrame, log: np.ndarray) -> tuple[pd.DataFr
     checks: list[tuple[np.ndarray, Callable[[int], str]]] = [
         (step < expected_step, lambda row: "this step is there twice (repeated sessions need a session column)"),
         (step > expected_step, lambda row: f"step {expected_step[row]} is missing"),
+        (task.sliding & (step > 1), lambda row: "in this task only the first step of a block is played"),
         (step > steps, lambda row: f"the block has only {steps[row]} steps"),
         *(_constant(trials, name, firsts[block_of]) for name in blocks),
         (state < 0, lambda row: "the state is missing"),

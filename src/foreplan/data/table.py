@@ -79,6 +79,8 @@ def read_table(source: TableSource, task: Task | None) -> Table:
     columns |= {name: cells.predictor(sheet, name) for name in sheet.cells if name not in known}
 
     trials = pd.DataFrame(columns)
+    if task.sliding:
+        sheet.require(["steps"])
     if "steps" in sheet.cells:
         trials["steps"] = cells.counts(sheet, "steps", limits.STEPS)
     else:

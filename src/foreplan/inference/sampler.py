@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from foreplan.inference.chain import Chain, Stretch, evaluate
 from foreplan.inference.compiler import bind, threads, to_device
 from foreplan.inference.coordinates import Chart, Draw, Hierarchy, hierarchy_of, place, split
 from foreplan.inference.diagnostics import StoppingRule, diagnose
+from foreplan.inference.duration import warn_if_long
 from foreplan.inference.dynamics import Target, travel
 from foreplan.model.hierarchy import Model
 
@@ -52,7 +54,9 @@ def sample(
     program = bind(travel, Target(prior, model.evidence, model.exposure))
     with threads() as pool:
         progress("compiling", 0, None)
-        chart = _first_chart(prior, program, pool)
+        chart = _first_chart(
+            prior, program, pool, partial(warn_if_long, model.evidence.agent.name, rule=rule, pool=pool)
+        )
         _verify(model, prior, chart, program)
         run = _Run([Chain(program, np.random.default_rng(own)) for own in seed.spawn(rule.chains)], prior, chart, pool)
         progress("warming up", 0, None)
@@ -157,10 +161,11 @@ class _Run:
         self._warm_up([(chain.state[0] - mean[0]) / scale for chain in self.chains])
 
 
-def _first_chart(prior: Hierarchy, program: Callable, pool: Executor) -> Chart:
+def _first_chart(prior: Hierarchy, program: Callable, pool: Executor, time_it: Callable) -> Chart:
     unit = unit_chart(prior)
     on_device = to_device(unit)
     evaluate(program, on_device, unit.offset)  # compiles once, before threads race to
+    time_it(partial(evaluate, program, on_device, unit.offset))
 
     def scores(z: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own = (z - prior.entry_means(prior.mean)).reshape(len(z), -1)

@@ -4,7 +4,7 @@ from foreplan.planning.agent import SCOPES, Agent, make_agent
 from foreplan.planning.arrays import array_library
 from foreplan.planning.depth import DEPTH_RULES
 from foreplan.planning.parameters import Parameter, Prior
-from foreplan.planning.strategies import STRATEGIES, Event, Memory, Option, Strategy, find_strategy
+from foreplan.planning.strategies import STRATEGIES, Event, Memory, Option, Strategy, Values, find_strategy
 
 __all__ = [
     "DEPTH_RULES",
@@ -17,6 +17,7 @@ __all__ = [
     "Parameter",
     "Prior",
     "Strategy",
+    "Values",
     "array_library",
     "find_strategy",
     "make_agent",

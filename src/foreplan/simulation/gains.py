@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foreplan.planning import make_agent
+from foreplan.planning.planner import Mind, build_table
 from foreplan.simulation.policies import Batch, Policy, batches, make_policy
 from foreplan.tasks import Successors, Task
 
@@ -42,6 +43,14 @@ def references(task: Task, batch: Batch) -> np.ndarray:
     """The expected gains of random and of optimal play, with axes (2, row)."""
     policies = (reference_policy(task, name, batch) for name in ("random", "full"))
     return np.array([expected_gain(batch, policy, batch.horizon) for policy in policies])
+
+
+def first_values(task: Task, batch: Batch) -> np.ndarray:
+    """The expected gain of each first action if play is optimal after it: axes (row, action), NaN if unavailable."""
+    agent, is_open = make_agent(task, "full", batch.horizon), batch.at(0).available
+    table = build_table(agent.strategy, batch.rules, np.arange(len(is_open)))
+    q = [np.broadcast_to(value, is_open.shape[1::-1]) for value in table.solve(np, Mind(agent, {}))(0, batch.horizon)]
+    return batch.at_start(np.where(is_open, np.transpose(q), np.nan))
 
 
 def reference_gains(task: Task, blocks: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

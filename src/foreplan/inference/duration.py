@@ -1,0 +1,40 @@
+"""A warning before a long fit starts, from the time that its first gradients take."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+
+from foreplan.inference.diagnostics import StoppingRule
+
+SWEEPS = 20
+"""Gradients that are timed. Each is one sweep over all participants and blocks."""
+PATIENCE = 20.0
+"""Seconds after which fewer will do."""
+LONG = 120.0
+"""Seconds from which a fit is announced."""
+SETTING_UP, PER_EFFECTIVE_DRAW = 1500, 25
+"""The gradients that a fit typically needs: before it samples, and for each unit of the ESS that is asked for."""
+
+
+def warn_if_long(name: str, gradient: Callable[[], object], rule: StoppingRule, pool: Executor) -> None:
+    """Time the compiled `gradient` as the chains will run it, side by side. A quick model is let go after one."""
+    needed = SETTING_UP + PER_EFFECTIVE_DRAW * min(rule.min_ess, rule.chains * rule.max_draws)
+    began = time.perf_counter()
+    gradient()
+    if (time.perf_counter() - began) * needed < LONG:
+        return
+    began, done = time.perf_counter(), 0
+    while done < SWEEPS and (not done or time.perf_counter() - began < PATIENCE):
+        done += len(list(pool.map(lambda _: gradient(), range(rule.chains))))
+    each = (time.perf_counter() - began) / done
+    if each * needed >= LONG:
+        logging.getLogger("foreplan").warning(
+            f"Fitting {name} will take roughly {_in_words(each * needed)}, and longer if it mixes slowly: {done} "
+            f"sweeps took {1000 * each:,.0f} ms each, and about {needed:,.0f} are needed. It is quicker with a lower "
+            "--max-depth or --min-ess, or a strategy without parameters of its own."
+        )
+
+
+def _in_words(seconds: float) -> str:
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
