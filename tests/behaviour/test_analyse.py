@@ -173,6 +173,14 @@ def test_depth_is_reliable_only_where_people_differ():
     assert row.low < 0 < row.high
 
 
+def test_real_halves_agree_as_they_do_under_the_sampler(shared, monkeypatch):
+    # foreplan.fit with "depth ~ 1" and each half as a participant gives r = 0.826; halves of one fit give 0.995.
+    monkeypatch.setattr("foreplan.analysis.behaviour.part_depths.AT_ONCE", 100)
+    study = foreplan.read(shared / "data/browser")
+    table = analyse(study, agent=make_agent(study.task, "discounted-pruning", 3))["reliability"]
+    assert where(table, measure="depth")["r"].item() == pytest.approx(0.826, abs=0.01)
+
+
 def test_sessions_give_test_retest_reliability(lab):
     trials = lab[0].trials
     study = foreplan.read(pd.concat([trials.assign(session="pre"), trials.assign(session="post", rt=trials.rt * 2)]))

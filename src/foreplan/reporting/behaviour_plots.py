@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from foreplan.reporting.behaviour_sentences import (
@@ -158,7 +157,7 @@ def reliability_plot(reliability: pd.DataFrame, pairs: pd.DataFrame) -> Figure:
         for index, group in enumerate(sorted(groups.unique())):
             dots = own[groups[own.index] == group]
             _dots(axes, dots["first_value"], dots["second_value"], index, len(own))
-            handles[group] = Line2D([], [], linestyle="", **look(index))
+            handles[group] = axes.plot([], [], linestyle="", **look(index))[0]
         limits = (*axes.get_xlim(), *axes.get_ylim())
         ends, part = (min(limits), max(limits)), "{} blocks" if row.kind == "split-half" else "session {}"
         axes.plot(ends, ends, color=GREY, linewidth=0.8)

@@ -1,15 +1,20 @@
 """Depth in parts of a participant's blocks, each estimated as if another person had played it.
 
-The blocks of one fit share their participant's parameters, so two halves of that fit agree even where people do not
-differ at all. Here every part has parameters of its own, and only the population links them. The parts are fitted by
-their posterior modes, and the population by expectation–maximisation, which takes a fraction of the sampler's time.
+The blocks of one fit share their participant's parameters, so two halves of that fit agree far better than two
+measurements would. Here every part has parameters of its own, and only the population links them. The parts are fitted
+by their posterior modes, and the population by expectation–maximisation, in a fraction of the sampler's time.
 """
 
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
+import pandas as pd
 
 from foreplan.data import Study
-from foreplan.model.evidence import gather, plan, python_scan
-from foreplan.model.layout import lay_out
+from foreplan.model.evidence import Evidence, gather, plan, python_scan
+from foreplan.model.layout import Layout, lay_out
 from foreplan.model.likelihood import mix, score
 from foreplan.planning import Agent
 
@@ -18,30 +23,55 @@ SETTLED = 0.002
 """In steps: the root mean square change of the parts' depths from one round to the next, at which they end."""
 NUDGE = 1e-5
 LONGEST_STEP = 1.0
+AT_ONCE = 256
+"""Participants who are evaluated together, which bounds the memory."""
+
+
+class Share(NamedTuple):
+    """Some participants' blocks. `part` has the axes (participant, slot), and `capped` (depth, block)."""
+
+    layout: Layout
+    evidence: Evidence
+    part: np.ndarray
+    capped: np.ndarray
+
+
+def _shares(study: Study, agent: Agent, part: np.ndarray) -> Iterator[Share]:
+    done, chunk = 0, pd.factorize(study.trials["participant"])[0] // AT_ONCE
+    for _, trials in study.trials.groupby(chunk):
+        some = replace(study, trials=trials.reset_index(drop=True))
+        layout = lay_out(some, in_order=agent.strategy.memory is not None)
+        capped = np.minimum(np.array(agent.depths)[:, None], some.blocks["steps"].to_numpy(int))
+        yield Share(layout, gather(some, layout, agent), layout.spread(part[done:]), capped)
+        done += len(some.blocks)
+
+
+def _evaluate(share: Share, z: np.ndarray) -> np.ndarray:
+    """A row of the blocks' depths, and then the gradient of their log likelihoods in each column of z."""
+    layout, evidence, part, capped = share
+    values, rates = {}, {}
+    for parameter, own in zip(evidence.agent.parameters, z.T, strict=True):
+        here, near = parameter.natural(np, own), parameter.natural(np, own + NUDGE)
+        values[parameter.name], rates[parameter.name] = here[part], ((near - here) / NUDGE)[part]
+    advantage, slopes = plan(np, python_scan, evidence, values), {}
+    for name in (own.name for own in evidence.agent.strategy.parameters):
+        moved = plan(np, python_scan, evidence, values | {name: values[name] + NUDGE})
+        slopes[name] = [(after - before) / NUDGE for before, after in zip(advantage, moved, strict=True)]
+    mixture = mix(np, evidence, values, advantage)
+    gradient = score(np, evidence, values, mixture, advantage, slopes)
+    depth = sum(layout.collect(chance) * steps for chance, steps in zip(mixture.posterior, capped, strict=True))
+    return np.array([depth, *(layout.collect(gradient[name] * rate) for name, rate in rates.items())])
 
 
 def part_depths(study: Study, agent: Agent, part: np.ndarray) -> np.ndarray:
     """The posterior mean depth of each row of `study.blocks`, given a number for the part that it belongs to."""
-    layout = lay_out(study, in_order=agent.strategy.memory is not None)
-    evidence, parameters = gather(study, layout, agent), agent.parameters
     _, part, sizes = np.unique(part, return_inverse=True, return_counts=True)
-    part_at, capped = layout.spread(part), np.minimum(np.array(agent.depths)[:, None], study.blocks["steps"].to_numpy())
+    shares, parameters = list(_shares(study, agent, part)), agent.parameters
 
     def evaluate(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each block's depth, and the gradient (parameter, block) of its log likelihood."""
-        natural = {own.name: (own.natural(np, z[:, i]), own.natural(np, z[:, i] + NUDGE)) for i, own in numbered}
-        values = {name: here[part_at] for name, (here, _) in natural.items()}
-        rates = {name: ((near - here) / NUDGE)[part_at] for name, (here, near) in natural.items()}
-        advantage, slopes = plan(np, python_scan, evidence, values), {}
-        for name in (own.name for own in agent.strategy.parameters):
-            moved = plan(np, python_scan, evidence, values | {name: values[name] + NUDGE})
-            slopes[name] = [(after - before) / NUDGE for before, after in zip(advantage, moved, strict=True)]
-        mixture = mix(np, evidence, values, advantage)
-        gradient = score(np, evidence, values, mixture, advantage, slopes)
-        depth = sum(layout.collect(share) * steps for share, steps in zip(mixture.posterior, capped, strict=True))
-        return np.asarray(depth), np.array([layout.collect(gradient[name] * rate) for name, rate in rates.items()])
+        rows = np.hstack([_evaluate(share, z) for share in shares])
+        return rows[0], rows[1:]
 
-    numbered = list(enumerate(parameters))
     prior_mean, prior_sd, scale = np.array([own.prior for own in parameters], float).T
     mean, variance, z = prior_mean, scale**2, np.tile(prior_mean, (len(sizes), 1))
     depth, gradient = evaluate(z)

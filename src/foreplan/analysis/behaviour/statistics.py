@@ -10,6 +10,7 @@ from foreplan.analysis.behaviour.breakdowns import OVERALL, Breakdown, Factor, P
 from foreplan.analysis.behaviour.classical import Result, friedman, mixed_anova, spearman, wilcoxon
 from foreplan.analysis.behaviour.measures import FIFTH
 from foreplan.data import Study
+from foreplan.data.questionnaires.debriefing import QUESTIONS
 from foreplan.data.table import own_columns
 
 COLUMNS = dict.fromkeys(("test", "measure", "design", "term", "level", "reference"), "str")
@@ -59,7 +60,8 @@ def _comparisons(own: Breakdown, between: Sequence[Factor]) -> Iterator[Result]:
 
 def _correlations(study: Study, people: People, overall: Sequence[Breakdown]) -> Iterator[Result]:
     """Each measure with the later ones, and with every number that describes a participant."""
-    blocks = study.blocks.drop(columns=[*own_columns(study.task), "start"], errors="ignore").select_dtypes("number")
+    skipped = [*own_columns(study.task), "start", *(f"right_{question}" for question in QUESTIONS)]
+    blocks = study.blocks.drop(columns=skipped, errors="ignore").select_dtypes("number")
     constant = {str(name): people.constant(column) for name, column in blocks.items()}
     covariates = [(name, own.to_numpy(float, na_value=np.nan)) for name, own in constant.items() if own is not None]
     measures = [(own.measure, own.values[:, 0]) for own in overall]

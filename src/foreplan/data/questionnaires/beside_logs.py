@@ -89,7 +89,8 @@ def debriefings_of(logs: Sequence[Log], files: Iterable[Path]) -> dict[Log, list
 
 def join_debriefings(study: Study, beside: dict[Log, list[Path]]) -> Study:
     """The study with the summed-up debriefings as covariates. Columns that it has already stay as they are."""
-    found, faults, hashes = {}, [], {}
+    found, faults = {}, []
+    hashes: dict[str, str] = {}
     for log, paths in beside.items():
         try:
             read = {str(path): read_debriefing(path, [Path(log.source).name]) for path in paths}
