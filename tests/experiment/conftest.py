@@ -1,8 +1,8 @@
 import pytest
+from experiment.callers import Caller
 from fastapi.testclient import TestClient
 
 import foreplan
-from experiment.callers import Caller
 from foreplan.experiment.protocol import make_protocol
 from foreplan.experiment.server import make_app
 from foreplan.experiment.sessions import Sessions

@@ -36,7 +36,9 @@ def best_action(values, planet, depth, noisy):
 
     def gain(planet, action, depth):
         target = planet % 6 + 1 if action == "move" else JUMPS[planet] if noisy else (planet + 1) % 6 + 1
-        return values[target - 1] + (max(gain(target, then, depth - 1) for then in ("move", "jump")) if depth > 1 else 0)
+        return values[target - 1] + (
+            max(gain(target, then, depth - 1) for then in ("move", "jump")) if depth > 1 else 0
+        )
 
     return max(("move", "jump"), key=lambda action: gain(planet, action, depth))
 

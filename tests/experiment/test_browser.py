@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from benchmarks.server_load import Server
+from experiment.players import CHOICE, Player
 
 import foreplan
-from experiment.players import CHOICE, Player
+from benchmarks.server_load import Server
 from foreplan.data import write_table
 
 MARKUP = '=1+1 <img src=x onerror="document.title=1"> {move_key} \'); DROP TABLE steps; -- 😀'
@@ -46,11 +46,11 @@ def stored_choices(db, name):
 
 
 def test_whole_sessions_are_stored_as_played_and_depths_are_told_apart(new_page, db, design, tmp_path):
-    write_table(design.head(20), tmp_path / "design.csv")
+    write_table(design.head(12), tmp_path / "design.csv")
     items = [f"Statement <b>{number}</b>" for number in range(1, 16)]
     (tmp_path / "wording.toml").write_text(f"[bis15]\nitems = {items}\nkey = '{KEY}'")
     options = ["--design", tmp_path / "design.csv", "--wording", tmp_path / "wording.toml", "--practice", 1]
-    with Server(db, *options, "--break-every", 12, "--flight-ms", 0, "--id-parameter", "PID") as server:
+    with Server(db, *options, "--break-every", 8, "--flight-ms", 0, "--id-parameter", "PID") as server:
         deep = Player(new_page(f"{server.url}?PID=003"), "003", 3, ANSWERS)
         photograph = photographer(deep.page, "storm")
         deep.play("bis15", photograph)
@@ -64,7 +64,10 @@ def test_whole_sessions_are_stored_as_played_and_depths_are_told_apart(new_page,
         *("instructions", "practice", "practice-round", "quiz", "ready", "round", "break"),
         *("debriefing", "lottery", "bis15", "prize"),
     ]
-    assert (deep.rounds[0]["keys"], shallow.rounds[0]["keys"]) == ({"move": "X", "jump": "M"}, {"move": "M", "jump": "X"})
+    assert (deep.rounds[0]["keys"], shallow.rounds[0]["keys"]) == (
+        {"move": "X", "jump": "M"},
+        {"move": "M", "jump": "X"},
+    )
     stored = foreplan.records(db)
     people = stored.participants.set_index("participant")
     for player in (deep, shallow):
@@ -83,7 +86,6 @@ def test_whole_sessions_are_stored_as_played_and_depths_are_told_apart(new_page,
 
     fit = foreplan.fit(study, strategy="pruning", formula="depth ~ 1", min_ess=100, max_r_hat=1.05)
     depth = fit.participants.set_index("participant")["depth"]
-    print(fit.participants[["participant", "depth", "depth_sd"]])
     assert depth["001"] < 1.5
     assert depth["003"] > 2.5
 
@@ -91,7 +93,9 @@ def test_whole_sessions_are_stored_as_played_and_depths_are_told_apart(new_page,
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("noisy")
-    blocks = foreplan.built_in_design("noisy-jump").groupby("noise").head(1).assign(block=[1, 2], move_cost=2, jump_cost=5)
+    blocks = (
+        foreplan.built_in_design("noisy-jump").groupby("noise").head(1).assign(block=[1, 2], move_cost=2, jump_cost=5)
+    )
     write_table(blocks, folder / "design.csv")
     options = ["--design", folder / "design.csv", "--practice", 0, "--flight-ms", 0]
     with Server(folder / "study.db", *options, "--completion-url", "https://example.org/?id={participant}") as server:

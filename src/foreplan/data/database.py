@@ -24,7 +24,7 @@ _ATTENTION = """tab_leaves INTEGER NOT NULL,
         reloaded INTEGER NOT NULL,
         stored_at TEXT NOT NULL"""
 SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) -- values are JSON",
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL /* JSON */)",
     """CREATE TABLE participants (
         participant TEXT PRIMARY KEY,
         token_hash TEXT NOT NULL,

@@ -36,6 +36,8 @@ class Writer:
             self._open = False
             self._wake.set()
             await work
+            with suppress(sqlite3.Error):  # if nobody else has it open, the study is one plain file from here on
+                self._connection.execute("PRAGMA journal_mode = DELETE").fetchall()
 
     async def _work(self) -> None:
         checkpoint = time.monotonic()

@@ -20,15 +20,15 @@ export class Sky {
     );
     const planets = board.planets.map(({ value, storm }, index) => {
       const { x, y } = this.#place(index + 1);
-      const outward = y < -1 ? -1 : 1;
+      const label = [storm && screens.say("board.storm"), labelled && signed(value)].filter(Boolean);
+      const beside = { x: Math.abs(y) < 1 ? Math.sign(x) * 45 : 0, y: (y < -1 ? -1 : 1) * (storm ? 88 : 68) };
       return svg(
         "g",
         { class: "planet", transform: `translate(${x} ${y})`, "data-value": value, "data-storm": storm },
         storm && art.storm(),
         svg("circle", { class: "halo", r: art.PLANET_RADIUS + 7 }),
         art.planet(value, screens.study.planet_values),
-        storm && svg("text", { class: "tag", y: outward * 86 }, screens.say("board.storm")),
-        labelled && svg("text", { class: "tag", y: -outward * 50 }, signed(value)),
+        svg("text", { class: "tag", ...beside }, label.join(" · ")),
       );
     });
     const weather = board.noise && [
