@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from foreplan.api.fitting import fit
     from foreplan.api.rehearsal_results import CrossFit, Power, Recovery
     from foreplan.api.rehearsals import crossfit, power, recover
-    from foreplan.api.results import Fit, load
+    from foreplan.api.results import Fit, load, report
     from foreplan.api.scoring import score
     from foreplan.api.tradeoffs import Tradeoffs, strategies
     from foreplan.data import Study, read
@@ -60,6 +60,7 @@ __all__ = [
     "read",
     "records",
     "recover",
+    "report",
     "resume_link",
     "score",
     "serve",
@@ -74,7 +75,7 @@ _HOMES = {
     "api.fitting": ("fit",),
     "api.rehearsal_results": ("CrossFit", "Power", "Recovery"),
     "api.rehearsals": ("crossfit", "power", "recover"),
-    "api.results": ("Fit", "load"),
+    "api.results": ("Fit", "load", "report"),
     "api.tradeoffs": ("Tradeoffs", "strategies"),
     "api.scoring": ("score",),
     "data": ("Study", "read"),

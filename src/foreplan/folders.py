@@ -32,5 +32,9 @@ def staged(folder: Path, patterns: tuple[str, ...], overwrite: bool) -> Iterator
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
         yield Path(scratch)
-        for path in sorted(Path(scratch).iterdir()):
-            os.replace(path, folder / path.name)
+        for path in sorted(Path(scratch).rglob("*")):
+            target = folder / path.relative_to(scratch)
+            if path.is_dir():
+                target.mkdir(exist_ok=True)
+            else:
+                os.replace(path, target)

@@ -4,7 +4,7 @@ Smoothing changes only the largest importance ratios, so those and the sum of th
 draws come in. That bounds memory, and fitting all tails at once is ten times quicker than ArviZ's loop over them.
 """
 
-from math import ceil, sqrt
+from math import sqrt
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Ratios:
     """The log importance ratios (minus the log likelihoods) of some blocks, over `draws` draws."""
 
     def __init__(self, blocks: int, draws: int) -> None:
-        self.draws, self.tail = draws, ceil(min(draws / 5, 3 * sqrt(draws)))
+        self.draws, self.tail = draws, int(min(draws / 5, 3 * sqrt(draws)))
         self.largest, self.log_rest = np.zeros((blocks, 0), np.float32), np.full(blocks, -np.inf)
 
     def add(self, log_likelihood: np.ndarray) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from foreplan.analysis.comparison import across_models, at_chance, compare
-from foreplan.analysis.fitted import ModelResult
+from foreplan.analysis.fitted import MODEL_TABLES, ModelResult
 from foreplan.data import Study
 
 
@@ -28,11 +28,22 @@ class Synthesis:
     def at_chance(self) -> pd.Series:
         return pd.Series(at_chance(self.study, self.models, self.as_published), self.study.participants)
 
+    @cached_property
+    def behaviour(self) -> dict[str, pd.DataFrame]:
+        from foreplan.analysis.behaviour import analyse
+
+        winner = self.models[0]
+        return analyse(
+            self.study, winner.table("blocks"), winner.table("participants"), self.as_published, winner.agent
+        )
+
     def table(self, name: str) -> pd.DataFrame:
         if name == "comparison":
             return self.comparison
         if name == "trials":
             return self.study.trials
+        if name not in MODEL_TABLES:
+            return self.behaviour[name]
         table = pd.concat([model.table(name) for model in self.models], ignore_index=True)
         if name == "participants":
             return self._with_performance(table.assign(at_chance=table["participant"].map(self.at_chance)))

@@ -123,7 +123,7 @@ def fit(
         if out is None or (len(agents) == 1 and named and not drop_at_chance):
             return fresh()
         settings = [agent.name, options | {"strategy": None}, seed, _versions(), *fingerprint(model)]
-        return resumed(Path(out), regression.study, settings, fresh)
+        return resumed(Path(out), regression.study, agent, settings, fresh)
 
     def fit_all(regression: Regression) -> Synthesis:
         return Synthesis(regression.study, search(agents, partial(fit_one, regression), **stages), as_published)

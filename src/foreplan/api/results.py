@@ -9,18 +9,23 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from foreplan.api.storage import RECORD, Contents, read_contents, stored_files, write_contents
+from foreplan.errors import unknown
 from foreplan.folders import staged
 
 if TYPE_CHECKING:
     import xarray as xr
+    from matplotlib.figure import Figure
 
     from foreplan.analysis.synthesis import Synthesis
+    from foreplan.reporting.style import Plot
 
 TABLES = (
     *("trials", "comparison", "participants", "blocks", "population", "effects"),
     *("conditions", "calibration", "first-choices"),
+    *("statistics", "behaviour", "behaviour-summary", "reliability", "reliability-pairs"),
 )
-FILES = (*(f"{name}.csv" for name in TABLES), RECORD, "report.html")
+REPORT_FILES = ("report.html", "figures/*.svg", "figures/*.csv")
+FILES = (*(f"{name}.csv" for name in TABLES), RECORD, *REPORT_FILES)
 
 
 def _table(name: str, doc: str) -> Any:
@@ -39,7 +44,9 @@ class Fit:
 
     def table(self, name: str) -> pd.DataFrame:
         """The table that is saved as NAME.csv."""
-        if name not in self._tables and name in TABLES and not isinstance(self._source, Contents):
+        if name not in TABLES:
+            raise unknown("table", name, TABLES)
+        if name not in self._tables and not isinstance(self._source, Contents):
             self._tables[name] = self._source.table(name)
         return self._tables[name]
 
@@ -50,6 +57,13 @@ class Fit:
     population = _table("population", "Population means, spreads and coefficients.")
     effects = _table("effects", "Differences between the levels of each predictor.")
     conditions = _table("conditions", "Mean depth in each cell of the factors.")
+    statistics = _table("statistics", "Classical tests of behaviour, with effect sizes.")
+    behaviour = _table("behaviour", "Each participant's performance and response times.")
+    reliability = _table("reliability", "Split-half and test–retest reliability.")
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: self.table(name) for name in TABLES}
 
     @cached_property
     def posteriors(self) -> "dict[str, xr.DataTree]":
@@ -86,21 +100,29 @@ class Fit:
 
         return findings(self.comparison, self.participants, self.effects)
 
-    def report(self) -> str:
-        """The self-contained HTML page."""
-        from foreplan.reporting.page import render
+    @cached_property
+    def figures(self) -> "dict[str, Plot]":
+        """The report's figures by name, each with its `title`, `caption` and `numbers`."""
+        from foreplan.reporting.catalogue import all_figures
 
-        return render(self.run, self.table)
+        return {plot.name: plot for plot in all_figures(self.tables)}
+
+    def plot(self, name: str = "participants") -> "Figure":
+        """Draw one of the `figures`."""
+        if name not in self.figures:
+            raise unknown("figure", name, self.figures)
+        return self.figures[name].draw()
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Write the tables, the posteriors, `run.json` and `report.html`. They appear together or not at all."""
+        """Write the tables, the posteriors, `run.json` and the report. They appear together or not at all."""
+        from foreplan.reporting.page import write_report
+
         began, folder = time.perf_counter(), Path(folder)
         earlier = stored_files(folder)
         with staged(folder, (*FILES, *(f"{name}.nc" for name in self.posteriors)), overwrite) as scratch:
-            tables = {name: self.table(name) for name in TABLES}
-            (scratch / "report.html").write_text(self.report(), encoding="utf-8")
+            self.run["figures"] = write_report(scratch, self.run, self.tables)
             self.run["timings"].setdefault("tables_and_report", round(time.perf_counter() - began, 3))
-            write_contents(scratch, Contents(self.run, tables, self.posteriors))
+            write_contents(scratch, Contents(self.run, self.tables, self.posteriors))
         for name in set(earlier) - set(stored_files(folder)):
             (folder / name).unlink(missing_ok=True)
 
@@ -112,3 +134,13 @@ def load(folder: str | os.PathLike[str]) -> Fit:
     """Open the results that `Fit.save` or `foreplan fit` wrote. No model is run, and no code from the folder."""
     contents = read_contents(Path(folder))
     return Fit(contents.run, contents)
+
+
+def report(folder: str | os.PathLike[str]) -> Path:
+    """Rebuild the page and the figures of a saved fit from its tables, and return the page's path."""
+    from foreplan.reporting.page import PAGE, write_report
+
+    fit = load(folder)
+    with staged(Path(folder), REPORT_FILES, overwrite=True) as scratch:
+        write_report(scratch, fit.run, fit.tables)
+    return Path(folder) / PAGE

@@ -27,9 +27,8 @@ UNFINISHED = ".unfinished"
 class Stored:
     """A `ModelResult` that was read back."""
 
-    def __init__(self, contents: Contents) -> None:
-        self.contents, self.record = contents, contents.run["models"][0]
-        self.name = self.record["strategy"]
+    def __init__(self, agent: Agent, contents: Contents) -> None:
+        self.agent, self.name, self.contents, self.record = agent, agent.name, contents, contents.run["models"][0]
 
     def table(self, name: str) -> pd.DataFrame:
         return self.contents.tables[name]
@@ -38,13 +37,13 @@ class Stored:
         return self.contents.posteriors[self.name]
 
 
-def resumed(out: Path, study: Study, settings: Any, fit: Callable[[], ModelResult]) -> ModelResult:
+def resumed(out: Path, study: Study, agent: Agent, settings: Any, fit: Callable[[], ModelResult]) -> ModelResult:
     """The stored model for exactly these trials and settings, or else a new fit, which is stored."""
     rows = pd.util.hash_pandas_object(study.trials).to_numpy().tobytes()
     key = hashlib.sha256(rows + json.dumps([list(study.trials), settings], default=str).encode()).hexdigest()[:24]
     folder = out / UNFINISHED / key
     if folder.is_dir():
-        return Stored(read_contents(folder))
+        return Stored(agent, read_contents(folder))
     model = fit()
     tables = {name: model.table(name) for name in MODEL_TABLES}
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -14,14 +14,13 @@ def search(
     agents: Sequence[Agent], fit_one: Callable[[Agent], ModelResult], rules: bool, lapse: bool
 ) -> list[ModelResult]:
     """Fit the agents; with `rules`, the winner under the other depth rules; with `lapse`, that winner with a lapse."""
-    tried = {agent.name: agent for agent in agents}
     models = [fit_one(agent) for agent in agents]
 
     def extend(variants: Callable[[Agent], list[Agent]]) -> None:
-        for agent in variants(tried[compare(models)["strategy"][0]]):
-            if agent.name not in tried:
-                tried[agent.name] = agent
-                models.append(fit_one(agent))
+        tried = {model.name: model.agent for model in models}
+        models.extend(
+            fit_one(agent) for agent in variants(tried[compare(models)["strategy"][0]]) if agent.name not in tried
+        )
 
     if rules:
         extend(lambda winner: [replace(winner, depth_rule=rule) for rule in DEPTH_RULES])

@@ -42,7 +42,7 @@ def read_record(folder: Path) -> dict[str, Any]:
         run = json.loads(path.read_bytes())
         if run["format"] != FORMAT:
             raise InputError(f"{path} has format {run['format']}, and this foreplan reads format {FORMAT}. Update it.")
-        if any(Path(name).name != name for name in (*run["tables"], *_strategies(run))):
+        if any(Path(name).name != name for name in (*run["tables"], *run.get("figures", ()), *_strategies(run))):
             raise InputError(f"{path} names files outside its folder.")
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{folder} holds no fit: it has no {RECORD}.") from None
@@ -58,12 +58,13 @@ def _strategies(run: Mapping[str, Any]) -> Iterable[str]:
 
 
 def stored_files(folder: Path) -> list[str]:
-    """The tables and posteriors of the fit in a folder, if there is one."""
+    """The tables, posteriors and figures of the fit in a folder, if there is one."""
     try:
         run = read_record(folder)
     except (InputError, OSError):
         return []
-    return [*(f"{name}.csv" for name in run["tables"]), *(f"{name}.nc" for name in _strategies(run))]
+    figures = (f"figures/{name}.{kind}" for name in run.get("figures", ()) for kind in ("svg", "csv"))
+    return [*(f"{name}.csv" for name in run["tables"]), *(f"{name}.nc" for name in _strategies(run)), *figures]
 
 
 def read_contents(folder: Path) -> Contents:

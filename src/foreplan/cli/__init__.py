@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (studies.demo, studies.check, studies.fit, simulations.simulate):
+for command in (studies.demo, studies.check, studies.fit, studies.report, simulations.simulate):
     app.command()(command)
 app.command()(designs.strategies)
 app.command()(designs.design)

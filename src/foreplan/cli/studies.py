@@ -1,4 +1,4 @@
-"""`foreplan check`, `fit` and `demo`."""
+"""`foreplan check`, `fit`, `report` and `demo`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -119,6 +119,11 @@ def fit(
     for own in result.run["left_out"][len(study.left_out) :]:
         print(f"Left out of the fit: {own['participant']}: {own['reason']}")
     _conclude(result, out, len(study.notes))
+
+
+def report(folder: Annotated[Path, typer.Argument(help="The results of a fit.", metavar="DIR")]) -> None:
+    """Rebuild the report and its figures from stored results, without fitting."""
+    print(f"Report: {foreplan.report(folder)}")
 
 
 def demo(out: shared.Out = Path("foreplan-demo"), seed: shared.Seed = 0, overwrite: shared.Overwrite = False) -> None:

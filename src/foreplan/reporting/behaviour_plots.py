@@ -1,8 +1,7 @@
 """Plots of behaviour, drawn from the tables of `foreplan.analysis.behaviour` alone."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,22 +19,12 @@ from foreplan.reporting.behaviour_sentences import (
     name_of,
     where,
 )
-from foreplan.reporting.style import GREY, canvas, look, styled
+from foreplan.reporting.style import GREY, Plot, canvas, look, styled
 
 MOST_DOTS = 600
 """In one panel. More are drawn as an image inside the vector graphic, to keep it small."""
 MOST_TERMS = 30
 MEANS = "Means over participants with 95% intervals"
-
-
-class Plot(NamedTuple):
-    """A figure that has not been drawn yet. `name` suits a file, and `numbers` holds its means and intervals."""
-
-    name: str
-    title: str
-    caption: str
-    numbers: pd.DataFrame
-    draw: Callable[[], Figure]
 
 
 def behaviour_figures(tables: Tables) -> list[Plot]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -21,9 +22,9 @@ def _by_group(participants: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     return [(str(name), own) for name, own in participants.groupby(groups)]
 
 
-def _legend(axes: object, handles: list, labels: list[str], title: str | None = None) -> None:
+def _legend(axes: Axes, handles: list, labels: list[str], title: str | None = None) -> None:
     if len(labels) > 1:
-        axes.legend(handles, [f" {label}" for label in labels], title=title)  # type: ignore[attr-defined]
+        axes.legend(handles, [f" {label}" for label in labels], title=title)
 
 
 @styled
@@ -104,7 +105,7 @@ def parameter_plot(participants: pd.DataFrame, names: list[str]) -> Figure:
     for axes, name in zip(panels, names, strict=True):
         colours = [COLOURS[index % len(COLOURS)] for index in range(len(groups))]
         axes.hist([own[name] for _, own in groups], bins=20, stacked=True, color=colours)
-        axes.set(xlabel=SYMBOLS.get(name, name) if name != "lapse" else "lapse probability")
+        axes.set(xlabel=SYMBOLS.get(name, name))
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     panels[0].set(ylabel="participants")
     _legend(panels[-1], panels[-1].containers, [name for name, _ in groups])
@@ -112,7 +113,25 @@ def parameter_plot(participants: pd.DataFrame, names: list[str]) -> Figure:
 
 
 @styled
-def prediction_plot(calibration: pd.DataFrame, first_choices: pd.DataFrame) -> Figure:
+def comparison_plot(comparison: pd.DataFrame) -> Figure:
+    labels = {"elpd_diff": "elpd, less the winner's", "rho2": "ρ²", "bic": "BIC", "frequency": "frequency"}
+    figure, panels = canvas(1.0 + 0.3 * len(comparison), len(labels), sharey=True)
+    for axes, (name, label) in zip(panels, labels.items(), strict=True):
+        axes.errorbar(
+            comparison[name], range(len(comparison)), xerr=comparison.get(f"{name}_se"), linestyle="", **look(0)
+        )
+        axes.set(xlabel=label)
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+    panels[-1].set(xlim=(-0.05, 1.05), xticks=[0, 0.5, 1])
+    panels[0].set(yticks=range(len(comparison)), yticklabels=comparison["strategy"], ylim=(len(comparison) - 0.5, -0.5))
+    return figure
+
+
+@styled
+def prediction_plot(predictions: pd.DataFrame) -> Figure:
+    """Rows with a `step` are bins of all choices, and the others first choices in a `distinct_block`."""
+    calibration = predictions.dropna(subset="step").astype({"step": int})
+    first_choices = predictions.dropna(subset="distinct_block")
     figure, (left, right) = canvas(3.9, 2)
     actions = " or ".join(calibration["action"].unique())
     series = list(calibration.groupby(["action", "step"] if calibration["action"].nunique() > 1 else ["step"]))

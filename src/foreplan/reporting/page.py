@@ -1,64 +1,98 @@
-"""The report: one self-contained page, made from a fit's record and tables."""
+"""The report: one self-contained page, made from a fit's record and tables, and its figures as files."""
 
 from base64 import b64encode
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
-from foreplan.reporting import fit_plots
-from foreplan.reporting.sentences import depth_sentence, effect_sentence
+from foreplan.data import write_table
+from foreplan.reporting.behaviour_plots import behaviour_figures
+from foreplan.reporting.behaviour_sentences import behaviour_findings
+from foreplan.reporting.catalogue import Tables, model_figures, of_winner, parameter_names
+from foreplan.reporting.methods import methods
+from foreplan.reporting.sentences import SYMBOLS, effect_sentence, findings
 from foreplan.reporting.style import as_svg
 
-
-def _source(figure: Figure) -> str:
-    """An image cannot run scripts or reach the page around it, whatever its labels say."""
-    return "data:image/svg+xml;base64," + b64encode(as_svg(figure).encode()).decode()
-
-
-def _cell(value: Any, column: str) -> str:
-    if pd.isna(value):
-        return ""
-    return (
-        f"{value:.{0 if column == 'ess' else 3 if column == 'r_hat' else 2}f}"
-        if isinstance(value, float)
-        else str(value)
-    )
+PAGE = "report.html"
+FIGURES = "figures"
+DIGITS = {"ess": 0, "r_hat": 3, "elpd": 0, "elpd_diff": 1, "elpd_diff_se": 1, "bic": 1, "delta_bic": 1}
 
 
-def render(run: Mapping[str, Any], table: Callable[[str], pd.DataFrame]) -> str:
-    model = run["models"][0]
+class Person(NamedTuple):
+    """One participant's section. `bars` is an SVG path of depth in each block."""
 
-    def own(name: str) -> pd.DataFrame:
-        whole = table(name)
-        return whole[whole["strategy"] == model["strategy"]].drop(columns="strategy").reset_index(drop=True)
+    name: str
+    summary: str
+    facts: dict[str, str]
+    blocks: int
+    bars: str
 
-    participants, effects, conditions = own("participants"), own("effects"), own("conditions")
-    parameters = [name for name in participants.dropna(axis=1) if f"{name}_sd" in participants and name != "depth"]
-    figures = {
-        "participants": fit_plots.participant_plot(participants),
-        "blocks": fit_plots.block_plot(own("blocks")),
-        "parameters": fit_plots.parameter_plot(participants, parameters),
-        "predictions": fit_plots.prediction_plot(own("calibration"), own("first-choices")),
-    }
-    on_depth, controls = effects[effects["outcome"] == "depth"], effects[effects["outcome"] != "depth"]
-    figures |= {
-        name: fit_plots.effect_plot(rows) for name, rows in (("effects", on_depth), ("controls", controls)) if len(rows)
-    }
-    if len(conditions):
-        figures["conditions"] = fit_plots.condition_plot(conditions.dropna(axis=1, how="all"))
+
+def write_report(folder: Path, run: Mapping[str, Any], tables: Tables) -> list[str]:
+    """Write the page, and each figure as SVG with its numbers as CSV. Returns the figures' names."""
+    of_model, of_behaviour, images = model_figures(tables), behaviour_figures(tables), {}
+    (folder / FIGURES).mkdir()
+    for plot in (*of_model, *of_behaviour):
+        svg = as_svg(plot.draw()).encode()
+        (folder / FIGURES / f"{plot.name}.svg").write_bytes(svg)
+        write_table(plot.numbers, folder / FIGURES / f"{plot.name}.csv")
+        # As an image, a figure can neither run scripts nor reach the page around it, whatever its labels say.
+        images[plot.name] = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
 
     environment = Environment(loader=PackageLoader("foreplan.reporting"), autoescape=True, undefined=StrictUndefined)
     environment.filters["cell"] = _cell
-    return environment.get_template("report.html").render(
+    effects, (paragraph, references) = of_winner(tables, "effects"), methods(run, tables["statistics"])
+    page = environment.get_template(PAGE).render(
         run=run,
-        model=model,
-        depth=depth_sentence(participants),
-        effects=[effect_sentence(row) for row in on_depth.itertuples()],
-        controls=[effect_sentence(row) for row in controls.itertuples()],
-        images={name: _source(figure) for name, figure in figures.items()},
-        population=own("population"),
-        participants=participants.dropna(axis=1, how="all"),
+        findings=findings(tables["comparison"], tables["participants"], tables["effects"]),
+        other_effects=[effect_sentence(row) for row in effects[effects["outcome"] != "depth"].itertuples()],
+        plots={plot.name: plot for plot in of_model},
+        behaviour=behaviour_findings(tables),
+        behaviour_plots=of_behaviour,
+        images=images,
+        comparison=tables["comparison"],
+        population=of_winner(tables, "population"),
+        people=list(_people(tables)),
+        deepest=int(tables["blocks"]["steps"].max()),
+        methods=paragraph,
+        references=references,
     )
+    (folder / PAGE).write_text(page, encoding="utf-8")
+    return list(images)
+
+
+def _cell(value: Any, column: str = "") -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    return f"{value:.{DIGITS.get(column, 2)}f}" if isinstance(value, float) else str(value)
+
+
+def _people(tables: Tables) -> Iterator[Person]:
+    people, everyone = of_winner(tables, "participants"), tables["participants"]
+    best = everyone.sort_values("bic", kind="stable").groupby("participant")["strategy"].first().to_dict()
+    depths = of_winner(tables, "blocks").groupby("participant")["depth"].agg(list).to_dict()
+    names = parameter_names(people)
+    for row in people.to_dict("records"):
+        name = row["participant"]
+        facts = {SYMBOLS.get(own, own): f"{row[own]:.2f} ± {row[f'{own}_sd']:.2f}" for own in names}
+        facts |= {
+            "choices": f"{row['choices']:,} in {row['blocks']:,} blocks",
+            "ρ²": _cell(row["rho2"]),
+            "relative performance (%)": _cell(row["relative_performance"], "bic"),
+            "lowest BIC": best[name] if len(tables["comparison"]) > 1 else "",
+        }
+        summary = [
+            _cell(row["group"]),
+            f"depth {row['depth']:.2f} ± {row['depth_sd']:.2f}",
+            "at chance" * row["at_chance"],
+        ]
+        bars = "".join(f"M{index} 0v{-10 * depth:.0f}" for index, depth in enumerate(depths[name]))
+        yield Person(
+            name, ", ".join(filter(None, summary)), {k: v for k, v in facts.items() if v}, len(depths[name]), bars
+        )

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-SYMBOLS = {"beta": "β", "theta": "θ", "kappa": "κ", "alpha": "α", "depth": "Depth", "lapse": "The lapse probability"}
+SYMBOLS = {"beta": "β", "theta": "θ", "kappa": "κ", "alpha": "α", "lapse": "the lapse probability"}
 
 
 def effect_sentence(row: Any) -> str:
@@ -16,13 +16,14 @@ def effect_sentence(row: Any) -> str:
         (contrast, _, level), reference = row.level.rpartition(" at "), row.reference.rpartition(" at ")[2]
         *inner, outer = row.term.split(":")
         claim = (
-            f"The effect of {' × '.join(inner)} {contrast} on {name.lower() if name[0] in 'DT' else name} is {size} "
+            f"The effect of {' × '.join(inner)} {contrast} on {name} is {size} "
             f"{'higher' if row.estimate > 0 else 'lower'} for {outer} {level} than for {reference}"
         )
     elif row.level.startswith("half an sd"):
         claim = f"{name} is {size} {more} for each standard deviation of {row.term}"
     else:
         claim = f"{name} is {size} {more} for {row.term} {row.level} than for {row.reference}"
+    claim = claim[0].upper() + claim[1:] if row.outcome in ("depth", "lapse") else claim
     evidence = "excludes zero" if row.low > 0 or row.high < 0 else "includes zero, so the direction is uncertain"
     sentence = (
         f"{claim}: {row.estimate:+.2f}, with a 95% interval of {row.low:+.2f} to {row.high:+.2f}, which {evidence}."

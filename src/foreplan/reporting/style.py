@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from functools import wraps
 from io import StringIO
-from typing import Any, ParamSpec
+from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib as mpl
+import pandas as pd
 from matplotlib.figure import Figure
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -26,6 +27,23 @@ STYLE: dict[Any, Any] = {
 Arguments = ParamSpec("Arguments")
 
 
+class Plot(NamedTuple):
+    """A figure that has not been drawn yet. `name` suits a file, and `numbers` holds what it shows."""
+
+    name: str
+    title: str
+    caption: str
+    numbers: pd.DataFrame
+    draw: Callable[[], Figure]
+
+
+class _NotebookFigure(Figure):
+    """Shows itself in a notebook, without pyplot."""
+
+    def _repr_svg_(self) -> str:
+        return as_svg(self)
+
+
 def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     """Draw in the shared style, leaving matplotlib's own settings as they are."""
 
@@ -39,7 +57,7 @@ def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
 
 def canvas(height: float, columns: int = 1, **options: Any) -> tuple[Figure, list]:
     """A page-wide figure with panels side by side."""
-    figure = Figure(figsize=(9, height), layout="constrained")
+    figure = _NotebookFigure(figsize=(9, height), layout="constrained")
     return figure, list(figure.subplots(1, columns, squeeze=False, **options)[0])
 
 

@@ -1,0 +1,45 @@
+import ast
+from pathlib import Path
+
+import foreplan
+
+ROOT = Path(foreplan.__file__).parent
+LAYERS = [
+    "errors",
+    "folders",
+    "meta",
+    "tasks",
+    "planning",
+    "data",
+    "model",
+    "simulation",
+    "inference",
+    "analysis",
+    "reporting",
+    "experiment",
+    "api",
+    "cli",
+]
+
+
+def imports(layer):
+    for path in [*ROOT.glob(f"{layer}.py"), *ROOT.glob(f"{layer}/**/*.py")]:
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from ((path, f"{node.module}.{alias.name}") for alias in node.names)
+
+
+def test_imports_point_up_the_layers():
+    assert {path.stem for path in ROOT.iterdir() if not path.name.startswith(("_", "py."))} == set(LAYERS)
+    for index, layer in enumerate(LAYERS[:-1]):
+        for path, name in imports(layer):
+            package, _, rest = name.partition(".")
+            assert package != "foreplan" or rest.split(".")[0] in LAYERS[: index + 1], f"{path} imports {name}"
+            assert package != "jax" or layer in ("inference", "analysis"), f"{path} imports JAX"
+
+
+def test_no_submodule_shares_its_name_with_a_public_function():
+    assert set(foreplan.__all__) & set(LAYERS) == {"meta"}
+    assert all(hasattr(foreplan, name) for name in foreplan.__all__)

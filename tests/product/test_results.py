@@ -1,0 +1,146 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import foreplan
+from foreplan import InputError
+from foreplan.api import fitting
+
+PROMISED = {
+    "blocks": "strategy participant block p_depth1 p_depth2 p_depth3 depth",
+    "participants": "strategy participant group depth depth_sd beta theta kappa alpha nll rho2 bic elpd at_chance "
+    "relative_performance",
+    "population": "strategy parameter statistic estimate se low high ess r_hat",
+    "effects": "strategy outcome term level reference estimate low high",
+    "comparison": "strategy elpd elpd_diff elpd_diff_se bic delta_bic evidence frequency exceedance",
+}
+QUICK = {"formula": "depth ~ 1", "min_ess": 50, "max_r_hat": 1.1}
+
+
+@pytest.fixture(scope="module")
+def study():
+    design = foreplan.built_in_design("noisy-jump").head(60)
+    return foreplan.simulate(None, "pruning+spent", 12, design=design, set={"beta": 3}).study
+
+
+def test_the_files_have_the_promised_columns(saved):
+    fit, folder = saved
+    for name, columns in PROMISED.items():
+        table = pd.read_csv(folder / f"{name}.csv")
+        assert set(columns.split()) <= set(table)
+        assert list(table["strategy"].unique()) == ["pruning", "full"]
+    run = json.loads((folder / "run.json").read_text())
+    assert {"format", "converged", "left_out", "options", "seed", "versions", "inputs", "timings"} <= set(run)
+    assert [own["participant"] for own in run["left_out"]] == ["p013"]
+    shares = fit.blocks[["p_depth1", "p_depth2", "p_depth3"]]
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    np.testing.assert_allclose(shares @ [1, 2, 3], fit.blocks["depth"])
+    assert not list(folder.glob(".*"))
+
+
+def test_a_fit_loads_as_it_was_saved(saved, awkward_names, tmp_path):
+    fit, folder = saved
+    loaded = foreplan.load(folder)
+    for name, table in fit.tables.items():
+        pd.testing.assert_frame_equal(loaded.table(name), table, check_dtype=False, obj=name)
+    assert set(awkward_names) <= set(loaded.participants["participant"])
+    assert "\npruning,'=1+1," in (folder / "participants.csv").read_text()
+    xr.testing.assert_equal(loaded.posterior, fit.posterior)
+    assert loaded.findings == fit.findings
+    pd.testing.assert_frame_equal(foreplan.read(folder).trials, fit.trials)
+    loaded.save(tmp_path)
+    assert (tmp_path / "report.html").read_text() == (folder / "report.html").read_text()
+
+
+def test_arviz_reads_the_posterior_by_participant(saved):
+    from arviz_stats.base import array_stats
+
+    fit, folder = saved
+    with xr.open_datatree(folder / "pruning.nc") as tree:
+        beta = tree["posterior"]["beta"].sel(participant="007")
+        assert beta.dims == ("chain", "draw")
+        assert float(beta.mean()) == pytest.approx(
+            fit.participants.query("participant == '007'")["beta"].iloc[0], rel=1e-5
+        )
+        mean = tree["posterior"]["population_mean"].sel(coefficient="log_beta")
+        assert array_stats.ess(mean.to_numpy()) == pytest.approx(fit.population["ess"][0])
+
+
+def test_results_are_replaced_only_when_asked_and_then_wholly(saved, study, tmp_path):
+    folder = shutil.copytree(saved[1], tmp_path / "out")
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="already holds results"):
+        foreplan.fit(study, "pruning", out=folder)
+    foreplan.fit(study, "pruning", out=folder, overwrite=True, **QUICK)
+    assert not (folder / "full.nc").exists()
+    assert not (folder / "figures/effects.svg").exists()
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_a_failure_while_writing_leaves_earlier_results(saved, tmp_path, monkeypatch):
+    folder = shutil.copytree(saved[1], tmp_path / "out")
+    before = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+    def full_disk(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(xr.DataTree, "to_netcdf", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        saved[0].save(folder, overwrite=True)
+    assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == before
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("run.json", None, "holds no fit"),
+        ("run.json", "{", "damaged"),
+        ("run.json", '{"format": 2}', "format 2"),
+        ("run.json", '{"format": 1, "models": [], "tables": {"../x": []}}', "outside its folder"),
+        ("blocks.csv", None, "blocks.csv"),
+        ("full.nc", "nonsense", "full.nc cannot be loaded"),
+    ],
+)
+def test_a_damaged_fit_is_named(saved, tmp_path, name, content, message):
+    folder = shutil.copytree(saved[1], tmp_path / "out")
+    (folder / name).unlink() if content is None else (folder / name).write_text(content)
+    with pytest.raises(InputError, match=message):
+        foreplan.load(folder)
+
+
+def test_the_seed_fixes_the_result(study):
+    first, again, other = (foreplan.fit(study, "pruning", seed=seed, **QUICK) for seed in (1, 1, 2))
+    pd.testing.assert_frame_equal(first.participants, again.participants, check_exact=True)
+    assert not first.population.equals(other.population)
+
+
+def test_a_replaced_prior_takes_hold(study):
+    fit = foreplan.fit(study, "pruning", prior={"theta": (2, 0.001, 0.001)}, **QUICK)
+    np.testing.assert_allclose(fit.participants["theta"], 2, atol=0.05)
+
+
+def test_the_default_search_finds_the_variant_and_resumes(study, tmp_path, monkeypatch):
+    fitted, real = [], fitting.fit_model
+
+    def counted(model, *arguments):
+        if len(fitted) == 5 and "interrupted" not in fitted:
+            fitted.append("interrupted")
+            raise KeyboardInterrupt
+        fitted.append(model.evidence.agent.name)
+        return real(model, *arguments)
+
+    monkeypatch.setattr(fitting, "fit_model", counted)
+    with pytest.raises(KeyboardInterrupt):
+        foreplan.fit(study, out=tmp_path, **QUICK)
+    assert not (tmp_path / "run.json").exists()
+    fit = foreplan.fit(study, out=tmp_path, **QUICK)
+    assert fitted[:4] == ["full", "pruning", "discounted-pruning", "discounted-full"]
+    assert [name.partition("+")[2] for name in fitted[4:]] == ["spent", "", "independent", "spent+lapse"]
+    assert sorted(fit.comparison["strategy"]) == sorted(set(fitted) - {"interrupted"})
+    assert fit.winner == "pruning+spent"
+    fresh = foreplan.fit(study, "pruning", **QUICK).population
+    pd.testing.assert_frame_equal(fit.population.query("strategy == 'pruning'").reset_index(drop=True), fresh)
