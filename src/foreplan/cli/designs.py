@@ -83,6 +83,6 @@ def design(
     if out:
         save_file(table, out, overwrite)
     print(scores.set_index("condition").astype(object).T.to_string(float_format="{:z.2f}".format))
-    print("Information is in bits per participant; margins and gains are in points per block.")
+    print("Information is summed over blocks (depth: steps², strategy: bits). Margins and gains are points per block.")
     if out:
         print(f"Wrote {'the scores' if evaluate else f'{len(table)} blocks'} to {out}")

@@ -1,5 +1,7 @@
 """Plots of what strategies gain and cost."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -7,6 +9,10 @@ from matplotlib.lines import Line2D
 from foreplan.reporting.style import GREY, canvas, look, styled
 
 MEASURES = {"relative_performance": "relative performance (%)", "efficiency": "efficiency"}
+
+
+def _key(**line: Any) -> Line2D:
+    return Line2D([], [], **line)
 
 
 @styled
@@ -29,7 +35,7 @@ def performance_plot(table: pd.DataFrame) -> Figure:
     for axes, label in zip(panels[:, 0], MEASURES.values(), strict=True):
         axes.set(ylabel=label, ylim=(min(axes.get_ylim()[0], 0), None))
     names = planners["strategy"].unique()
-    handles = [Line2D([], [], **look(index)) for index in range(len(names))]
+    handles = [_key(**look(index)) for index in range(len(names))]
     figure.legend(handles, [f" {name}" for name in names], loc="outside lower center", ncols=4)
     return figure
 
@@ -51,8 +57,8 @@ def rational_depth_plot(table: pd.DataFrame, node_cost: float | None) -> Figure:
         axes.xaxis.set_major_formatter("{x:g}")
         axes.set_title(str(strategy), fontsize="medium")
     panels[0].set(ylabel="resource-rational depth (steps)")
-    handles = [Line2D([], [], **look(index)) for index in range(len(levels))]
-    handles += [Line2D([], [], color=GREY, linestyle=style) for style in ("-", "--")]
+    handles = [_key(**look(index)) for index in range(len(levels))]
+    handles += [_key(color=GREY, linestyle=style) for style in ("-", "--")]
     labels = [*(f" {level}" for level in levels), "with replanning costs", "without"]
     figure.legend(handles, labels, loc="outside lower center", ncols=min(len(labels), 6))
     return figure

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-PRESSURES = np.geomspace(0.01, 300, 19)
+PRESSURES = np.geomspace(0.01, 20, 15)
 """The weight of mismatch against worth. It rises slowly, so that groups meet at a level where both are high."""
 SWEEPS = 4
 """Passes through all places, at most, under each pressure."""

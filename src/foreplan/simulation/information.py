@@ -15,8 +15,8 @@ PATHS = 256
 class Paths(NamedTuple):
     """Ways to play blocks. A path's probability is `weight` times the `likelihood` of its choices.
 
-    `likelihood` has the axes (strategy, depth, path, person). Scaling it to a mean of 1 keeps it from underflowing, and
-    makes `weight` the probability of the path when strategy, depth and person are unknown.
+    `likelihood` has the axes (strategy, depth, path, person). Scaling it to a mean of 1 keeps it from underflowing,
+    and makes `weight` the probability of the path if all strategies, depths and people are equally likely.
     """
 
     row: np.ndarray
@@ -29,7 +29,12 @@ class Paths(NamedTuple):
 
 
 class Information(NamedTuple):
-    """Mutual information with a block's choices, in bits, for each row. `pairs` has each pair of strategies first."""
+    """What a block's choices are expected to tell. Arrays have the rows on their last axis.
+
+    `depth`, for each strategy, is the variance of depth that they explain. That is their Fisher information about a
+    lean toward deeper planning; mutual information would also prize blocks that set depth 2 against both 1 and 3, which
+    say nothing about a mean. `strategy` is mutual information in bits, and `pairs` the same for each two strategies.
+    """
 
     depth: np.ndarray
     strategy: np.ndarray
@@ -68,22 +73,20 @@ def _thin(row: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> tupl
     return kept, weight[kept] / chance[kept]
 
 
-def information(paths: Paths) -> Information:
-    """About depth, for a known person and strategy; and about strategy, for a known person and an unknown depth.
+def information(paths: Paths, prior: np.ndarray, depths: np.ndarray) -> Information:
+    """Averaged over people whose parameters are known. `prior` is (depth, person); strategies are equally likely."""
 
-    All depths and all strategies are equally likely beforehand.
-    """
+    def by_row(by_person: np.ndarray) -> np.ndarray:
+        return np.maximum(np.bincount(paths.row, paths.weight * by_person.mean(-1)), 0)
 
-    def bits(likelihood: np.ndarray) -> np.ndarray:
-        """Of the hypotheses on the first axis. Others that come before (path, person) are averaged over."""
-        gap = _x_log_x(likelihood).mean(0) - _x_log_x(likelihood.mean(0))
-        by_path = gap.mean(-1).reshape(-1, len(paths.row)).mean(0)
-        return np.maximum(np.bincount(paths.row, paths.weight * by_path), 0)
+    def bits(chances: np.ndarray) -> np.ndarray:
+        return by_row(_x_log_x(chances).mean(0) - _x_log_x(chances.mean(0)))
 
-    by_strategy = paths.likelihood.mean(1)
-    pairs = [bits(by_strategy[list(pair)]) for pair in combinations(range(len(by_strategy)), 2)]
-    depth = bits(paths.likelihood.swapaxes(0, 1))
-    return Information(depth, bits(by_strategy), np.reshape(pairs, (-1, len(depth))))
+    chance = np.einsum("sdpk,dk->spk", paths.likelihood, prior)
+    shift = np.einsum("sdpk,dk->spk", paths.likelihood, prior * (depths[:, None] - depths @ prior))
+    depth = np.array([by_row(own) for own in shift**2 / np.maximum(chance, np.finfo(float).tiny)])
+    pairs = [bits(chance[list(pair)]) for pair in combinations(range(len(chance)), 2)]
+    return Information(depth, bits(chance), np.reshape(pairs, (-1, depth.shape[1])))
 
 
 def _x_log_x(x: np.ndarray) -> np.ndarray:

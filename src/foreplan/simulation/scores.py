@@ -15,16 +15,16 @@ from foreplan.simulation.information import PATHS, follow, information
 from foreplan.simulation.people import CENSUS, draw_values
 from foreplan.simulation.policies import Batch, batches, make_policy
 
-PEOPLE = 8
+PEOPLE = 12
 """The plausible participants over whom scores are averaged."""
-CHUNK = 2_000_000
+CHUNK = 1_000_000
 """The `work` that is held in memory at once."""
 
 
 class Scores(NamedTuple):
     """Arrays with an entry for each block on their last axis. See docs/designs.md for the definitions.
 
-    Some have another axis before it: of pairs of strategies, of depths (`gain_at_depth`), or of actions.
+    Some have another axis before it: of strategies (`depth_information`), of pairs of them, of depths, or of actions.
     """
 
     depth_information: np.ndarray
@@ -42,14 +42,14 @@ class Scores(NamedTuple):
 def panel(agents: Sequence[Agent], count: int) -> dict[str, np.ndarray]:
     """Fixed people who cover the plausible population evenly: a Latin hypercube of its quantiles."""
     rng = np.random.default_rng(0)
-    parameters = {parameter.name: parameter for agent in agents for parameter in agent.choice_parameters}
+    parameters = {parameter.name: parameter for agent in agents for parameter in agent.parameters}
     census = draw_values(tuple(parameters[name] for name in sorted(parameters)), {}, CENSUS, rng)
     return {name: np.quantile(drawn, (rng.permutation(count) + 0.5) / count) for name, drawn in census.items()}
 
 
 def typical_values(agents: Sequence[Agent]) -> dict[str, float]:
-    """The median of each parameter in the plausible population, but no choice noise and no bias."""
-    absent = {"beta", *(bias.name for bias in agents[0].biases)}
+    """The median of each parameter in the plausible population, except for choice noise, biases and depth."""
+    absent = {"beta", *(parameter.name for parameter in (*agents[0].biases, *agents[0].depth_odds))}
     return {name: float(f"{own.item():.2g}") for name, own in panel(agents, 1).items() if name not in absent}
 
 
@@ -88,12 +88,16 @@ def _score(
     chosen = np.mean([batch.at_start(policy(depth, 0)).mean(-1) for policy in policies for depth in depths], 0)
     favoured = [_favoured(agent, typical, batch) for agent in agents]
     separates = [~(one & other).any(-1) for one, other in combinations(favoured, 2)]
+    odds = np.exp([np.zeros(PEOPLE), *(people[parameter.name] for parameter in agents[0].depth_odds)])
+    ranks = np.unique(np.minimum(depths, batch.horizon), return_inverse=True)[1]
+    random, optimal = references(task, batch)
     return Scores(
-        *information(follow(batch, policies, depths, rng)),
+        *information(follow(batch, policies, depths, rng), odds / odds.sum(0), ranks),
         np.reshape(separates, (-1, len(best))).astype(bool),
         (chosen * (best == 0)).sum(-1),
         _margin(make_agent(task, "full", batch.horizon), batch),
-        *references(task, batch),
+        random,
+        optimal,
         np.array([expected_gain(batch, full, depth) for depth in depths]),
         best.T,
     )

@@ -16,9 +16,9 @@ from foreplan.simulation.scores import Scores, score_blocks, work
 from foreplan.tasks import Task
 
 RIVALS = ("full", "pruning", "discounted-pruning")
-STRATEGY_WEIGHT = 0.25
-"""A design gives up 1% of its information about depth for 4% more about strategies."""
-COUNT_WEIGHT, PAIR_WEIGHT, BIAS_WEIGHT = 3, 0.1, 0.3
+STRATEGY_WEIGHT = 0.15
+"""A design gives up 1.5% of its information about depth for 10% more about strategies."""
+COUNT_WEIGHT, PAIR_WEIGHT, BIAS_WEIGHT = 5, 0.3, 0.5
 """Against other mismatches: unequal counts of separating blocks, unequal information about one pair of strategies
 (which some conditions cannot give), and an uneven share of best first actions."""
 
@@ -87,8 +87,9 @@ def _most(work_of_block: int) -> int:
 def _goal(scores: Scores, steps: np.ndarray, stretch: np.ndarray) -> Goal:
     """Times `stretch`, a condition's relative size, a feature is matched in its sum and not in its mean."""
     pairs = [own for own in scores.pair_information if own.max() > 1e-9]
-    merits = np.column_stack([scores.depth_information, *pairs])
-    weights = np.array([1, *(STRATEGY_WEIGHT / len(pairs) for _ in pairs)])
+    depths = scores.depth_information
+    merits = np.column_stack([*depths, *pairs])
+    weights = np.array([*(1 / len(depths) for _ in depths), *(STRATEGY_WEIGHT / len(pairs) for _ in pairs)])
     alike = [scores.difficulty, scores.margin, scores.random, scores.optimal, steps, scores.strategy_information]
     alike += list(scores.gain_at_depth[:-1])
     counts = [stretch * own for own in (scores.pair_separates.any(0), *scores.pair_separates)]
@@ -105,10 +106,10 @@ def evaluate(agents: Sequence[Agent], design: pd.DataFrame) -> pd.DataFrame:
     """A row for the whole design and one for each condition. Information and counts are sums, the rest means."""
     require_within(len(design), _most(work(agents, int(design["steps"].max()))), "blocks", "The design")
     scores, task = score_blocks(agents, design), agents[0].task
-    pairs = [f"{one.name}_vs_{other.name}" for one, other in combinations(agents, 2)]
-    sums = {
+    pairs = [f"{one.name}/{other.name}" for one, other in combinations(agents, 2)]
+    columns = {
         "blocks": np.ones(len(design), int),
-        "depth_information": scores.depth_information,
+        "depth_information": scores.depth_information.mean(0),
         "strategy_information": scores.strategy_information,
         "separating": scores.pair_separates.any(0),
     }
@@ -116,9 +117,16 @@ def evaluate(agents: Sequence[Agent], design: pd.DataFrame) -> pd.DataFrame:
     shallower = zip(agents[0].depths[:-1], scores.gain_at_depth, strict=False)
     means |= {f"gain_at_depth{depth}": own for depth, own in shallower}
     means |= {f"best_is_{action}": own for action, own in zip(task.actions, scores.best_action, strict=True)}
-    by_pair = {f"information_{pair}": own for pair, own in zip(pairs, scores.pair_information, strict=True)}
-    by_pair |= {f"separating_{pair}": own for pair, own in zip(pairs, scores.pair_separates, strict=True)}
-    table = pd.DataFrame(sums | means | by_pair)
+    names = [agent.name for agent in agents]
+    details = {
+        "depth_information": (names, scores.depth_information),
+        "strategy_information": (pairs, scores.pair_information),
+        "separating": (pairs, scores.pair_separates),
+    }
+    columns |= means
+    for measure, (labels, arrays) in details.items():
+        columns |= {f"{measure}:{label}": own for label, own in zip(labels, arrays, strict=True)}
+    table = pd.DataFrame(columns)
     how = {name: "mean" if name in means else "sum" for name in table}
     parts = {"all": table} | {level: table.iloc[rows] for level, rows in by_condition(task, design).items()}
     return pd.concat(parts, names=["condition", "row"]).groupby("condition", sort=False).agg(how).reset_index()
