@@ -53,8 +53,7 @@ class Server:
             link = next((line.split()[1] for line in lines if line.startswith("Link:")), None)
         if link is None:
             raise RuntimeError(f"The server ended with status {self.process.wait()}.")
-        self.port = urlsplit(link).port or 0
-        self.url = f"http://{HOST}:{self.port}/"
+        self.url, self.port = link.partition("?")[0], urlsplit(link).port or 0
 
     def kill(self) -> None:
         self.process.kill()

@@ -1,5 +1,6 @@
 """Reading a study database, keeping it whole, and the commands around it."""
 
+import asyncio
 import shutil
 import signal
 import socket
@@ -151,12 +152,16 @@ def test_bad_options_leave_no_database(db, design, options, message):
     assert not db.exists()
 
 
-def test_a_taken_port_a_clashing_column_and_a_missing_extra_are_explained(db, design, monkeypatch):
+def test_what_keeps_the_server_from_starting_is_explained(db, design, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="Cannot listen"):
         foreplan.serve(db, design=design, port=taken.getsockname()[1])
     for name in ("rt", "Subject", "away", "bis15_total"):
         with pytest.raises(InputError, match=f"column {name}: the trial table has its own use"):
             make_protocol({}, design=design.assign(**{name: 1}))
+    with monkeypatch.context() as notebook:
+        notebook.setattr(asyncio, "get_running_loop", object)
+        with pytest.raises(InputError, match="inside a notebook"):
+            foreplan.serve(db)
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     with pytest.raises(InputError, match=r"foreplan\[server\]"):
         foreplan.serve(db)
@@ -181,6 +186,7 @@ def test_the_default_server_sends_its_headers_without_jax_and_stops_cleanly(db, 
     (tmp_path / "jax.py").write_text("raise SystemExit('The server imported JAX.')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with Server(db) as server:
+        assert server.url.startswith("http://127.0.0.1:")
         with urlopen(server.url) as page:
             assert page.headers["Content-Security-Policy"].startswith("default-src 'self'")
         server.process.send_signal(signal.SIGINT)

@@ -1,5 +1,6 @@
 """Run the server."""
 
+import asyncio
 import os
 import socket
 from contextlib import closing, suppress
@@ -45,6 +46,10 @@ def serve(
     except ModuleNotFoundError as error:
         raise InputError(f"The server needs {error.name}. Install it with: pip install 'foreplan[server]'") from error
 
+    with suppress(RuntimeError):  # which means that no event loop is running
+        asyncio.get_running_loop()
+        raise InputError("The server cannot run inside a notebook. Start it in a terminal: foreplan serve --db FILE")
+
     path = Path(db).expanduser()
     protocol = make_protocol(
         stored_settings(path),
@@ -71,7 +76,8 @@ def serve(
             timeout_keep_alive=75,  # longer than people think, so that a key press seldom waits for a new connection
             timeout_graceful_shutdown=5,
         )
-        address = f"{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        host, port = listener.getsockname()[:2]
+        address = f"{f'[{host}]' if ':' in host else host}:{port}"
         print(f"Serving {len(protocol.design)} blocks of {protocol.task} into {path}. Stop with Ctrl+C.")
         print(f"Link: http://{address}/?{protocol.id_parameter}=ID", flush=True)
         with suppress(KeyboardInterrupt):
