@@ -16,6 +16,7 @@ import pandas as pd
 from scipy.special import softmax
 
 import foreplan
+from foreplan.analysis.effects import SIDES
 from foreplan.data import read_design
 from foreplan.planning import make_agent
 from foreplan.simulation.agents import draw_index, play
@@ -23,6 +24,7 @@ from foreplan.simulation.people import draw_values
 
 PARTICIPANTS = 74
 EFFECT = 0.4
+DESIGN = "data/uncertain-planet/design.csv"
 QUICK: dict[str, Any] = {"chains": 2, "min_ess": 100, "max_r_hat": 1.05, "progress": False}
 """A lower stopping rule than the default, for repeated fits."""
 CONTRASTS = {"replanning": ("high", "none"), "group": ("B", "A"), "session": ("2", "1")}
@@ -70,7 +72,7 @@ def depth_effect(fit: foreplan.Fit, term: str, level: str, reference: str) -> di
 
 def simulated(shared: Path, seed: int, term: str, **truth: Any) -> dict[str, float]:
     """The estimated effect in one study, fitted with the default formula."""
-    study = simulate_study(pd.read_csv(shared / "data/uncertain-planet/design.csv"), seed, term, **truth)
+    study = simulate_study(pd.read_csv(shared / DESIGN), seed, term, **truth)
     return depth_effect(foreplan.fit(study, "pruning", seed=seed, **QUICK), term, *CONTRASTS[term])
 
 
@@ -80,6 +82,14 @@ def random_half(shared: Path, seed: int) -> dict[str, float]:
     half = np.random.default_rng(seed).permutation(study.trials["block"].max()) % 2
     study = replace(study, trials=study.trials.assign(half=np.array(["a", "b"])[half[study.trials["block"] - 1]]))
     return depth_effect(foreplan.fit(study, "discounted-pruning", "depth ~ half", seed=seed, **QUICK), "half", "b", "a")
+
+
+def myopic_gap(shared: Path, seed: int) -> dict[str, float]:
+    """The slope on a predictor that is computed from the task, for agents whose depth does not depend on it."""
+    study = foreplan.simulate(None, "pruning", PARTICIPANTS, design=shared / DESIGN, seed=seed).study
+    return depth_effect(
+        foreplan.fit(study, "pruning", "depth ~ myopic_gap", seed=seed, **QUICK), "myopic_gap", *SIDES[::-1]
+    )
 
 
 CHECKS: dict[str, tuple[Callable[[Path, int], dict[str, float]], float, int]] = {
@@ -92,6 +102,7 @@ CHECKS: dict[str, tuple[Callable[[Path, int], dict[str, float]], float, int]] = 
     "zero-slopes": (partial(simulated, term="replanning", slope_sd=0.5), 0, 50),
     "zero-half-beta": (partial(simulated, term="replanning", beta_ratio=0.5), 0, 50),
     "zero-real-halves": (random_half, 0, 40),
+    "zero-myopic-gap": (myopic_gap, 0, 30),
 }
 """How to get one estimate, the true effect, and the number of studies."""
 

@@ -55,7 +55,7 @@ def test_leave_one_out_agrees_with_exact_refitting():
 @pytest.mark.parametrize("gap", [0.3, 3])
 def test_random_effects_selection_equals_direct_optimisation_and_sampling(gap):
     rng = np.random.default_rng(0)
-    evidence = -200 + rng.normal(0, 50, (14, 1)) + gap * (rng.normal(size=(14, 3)) + [1, 0.5, 0])
+    evidence = -200 + rng.normal(0, 50, (14, 1)) + gap * (rng.normal(size=(14, 3)) + np.array([1, 0.5, 0]))
 
     def bound(log_counts):
         """The evidence lower bound for a Dirichlet belief, with each participant's model summed out."""

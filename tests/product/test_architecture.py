@@ -37,7 +37,7 @@ def test_imports_point_up_the_layers():
         for path, name in imports(layer):
             package, _, rest = name.partition(".")
             assert package != "foreplan" or rest.split(".")[0] in LAYERS[: index + 1], f"{path} imports {name}"
-            assert package != "jax" or layer in ("inference", "analysis"), f"{path} imports JAX"
+            assert package != "jax" or LAYERS.index("inference") <= index, f"{path} imports JAX"
 
 
 def test_no_submodule_shares_its_name_with_a_public_function():
