@@ -80,7 +80,11 @@ def q_value(agent, values, hits, block, step, state, action, look_ahead, root=Tr
             (q_value(agent, values, hits, block, step + 1, end, a, look_ahead - 1, False) for a in later), default=0
         )
 
-    return -cost + weight * sum(p * (own.reward + value(own.state)) for p, own in zip(belief, outcomes, strict=True))
+    def onward(reward):
+        return 1 - values["aversion"] if name == "wary" and reward <= -5 else 1
+
+    worth = [own.reward + onward(own.reward) * value(own.state) for own in outcomes]
+    return -cost + weight * sum(p * own for p, own in zip(belief, worth, strict=True))
 
 
 def choice_probability(agent, values, hits, row, look_ahead):

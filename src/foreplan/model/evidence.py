@@ -8,7 +8,7 @@ import numpy as np
 
 from foreplan.data import Study
 from foreplan.model.layout import Layout, step_array
-from foreplan.planning import Agent, Event
+from foreplan.planning import STRATEGIES, Agent, Event
 from foreplan.planning.arrays import Array, compact
 from foreplan.planning.choice import advantages
 from foreplan.planning.memory import event_of, first_memory
@@ -110,6 +110,11 @@ def gather(study: Study, layout: Layout, agent: Agent, steady: bool = False) -> 
     if not strategy.parameters:
         known = plan(np, python_scan, evidence, {})
         evidence = evidence._replace(known=known, table=None, states=(), problem=None, history=None)
+    elif strategy not in STRATEGIES.values():  # a fault in the user's code shows most plainly in NumPy
+        typical = {
+            own.name: np.full((len(layout.row), 1), own.natural(np, own.prior.mean)) for own in strategy.parameters
+        }
+        plan(np, python_scan, evidence, typical)
     return evidence
 
 
@@ -166,7 +171,7 @@ def _memories(xp: Any, scan: Callable, evidence: Evidence, values: Values) -> Se
 def _at_visited(xp: Any, evidence: Evidence, step: int, array: Array) -> Array:
     """Look up one of a table's arrays at the state of each block."""
     if evidence.problem is None or np.ndim(array) == 0 or array.shape[2] == 1:
-        return at_nodes(xp, array, evidence.states[step])
+        return at_nodes(xp, array, evidence.states[step], evidence.horizons[-1])
     states, people, _ = array.shape
     return array[evidence.states[step] * (states > 1), xp.arange(people)[:, None], evidence.problem]
 

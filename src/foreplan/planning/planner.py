@@ -18,6 +18,8 @@ from foreplan.tasks import Successors
 
 Layer = tuple[Option, ...]
 """Every action's option at one set of nodes."""
+FUSED_STEPS = 3
+"""Fusing the look-ups of more steps than this costs more in compiling than it saves in running."""
 
 
 class Mind(NamedTuple):
@@ -59,6 +61,8 @@ def backup(mind: Mind, layer: Layer, later: Callable[[int, int], Array] | None, 
             if weight is None or isinstance(weight, list | tuple):
                 raise InputError(f"Strategy {strategy.name}: weight must return one number or array.")
             expected = weight * expected
+        if strategy.weight or strategy.onward or strategy.memory:
+            _require_finite(strategy, expected)
         result.append(expected - option.cost)
     return result
 
@@ -68,18 +72,24 @@ def _require_one_each(strategy: Strategy, plug_in: str, given: Any, option: Opti
         raise InputError(f"Strategy {strategy.name}: {plug_in} must return a list with one item for each outcome.")
 
 
+def _require_finite(strategy: Strategy, value: Array) -> None:
+    """Only NumPy's values can be looked at; a fit works some out before it samples."""
+    if isinstance(value, np.ndarray | float) and not np.isfinite(value).all():
+        raise InputError(f"Strategy {strategy.name} gives values that are not finite. Does it divide by zero?")
+
+
 def _best(xp: Any, layer: Layer, q: list[Array]) -> Array:
     open_q = [choose(xp, option.available, value, NEVER) for option, value in zip(layer, q, strict=True)]
     return reduce(lambda best, value: xp.where(value > best, value, best), open_q)
 
 
-def at_nodes(xp: Any, array: Array, nodes: Array) -> Array:
-    """Look up an array (node, *batch) at `nodes` (any number, *batch)."""
+def at_nodes(xp: Any, array: Array, nodes: Array, reach: int = 1) -> Array:
+    """Look up an array (node, *batch) at `nodes` (any number, *batch), in a plan that reaches so many steps ahead."""
     if np.ndim(array) == 0 or array.shape[0] == 1:
         return array
     if np.ndim(nodes) == 0:
         return array[nodes : nodes + 1]
-    if len(array) <= 8:  # a few selections fuse with their neighbours; a gather does not
+    if len(array) <= 8 and reach <= FUSED_STEPS:  # a few selections fuse with their neighbours; a gather does not
         return reduce(lambda found, node: xp.where(nodes == node, array[node], found), range(1, len(array)), array[:1])
     return xp.take_along_axis(array, nodes, axis=0)
 
@@ -103,7 +113,7 @@ class Table(NamedTuple):
             if look_ahead == 1:
                 return backup(mind, layer, None, choosing)
             value = _best(xp, self.layer(after), q(after, look_ahead - 1, everywhere))
-            return backup(mind, layer, lambda a, k: at_nodes(xp, value, layer[a].next_state[k]), choosing)
+            return backup(mind, layer, lambda a, k: at_nodes(xp, value, layer[a].next_state[k], look_ahead), choosing)
 
         return lambda step, look_ahead: q(min(step, len(self.layers) - 1), look_ahead, True)
 
