@@ -32,10 +32,11 @@ def drawn_task(seed=3):
     return replace(literal.random_task(seed), draw_block=draw_block, condition=side)
 
 
-@settings(max_examples=4)
+@pytest.mark.parametrize("sliding", [False, True])
+@settings(max_examples=3)
 @given(st.integers(0, 999), st.sampled_from(["carry", "spent", "independent"]))
-def test_scores_equal_enumeration(seed, rule):
-    task = literal.random_task(seed, actions=2 + seed % 2)
+def test_scores_equal_enumeration(sliding, seed, rule):
+    task = replace(literal.random_task(seed, actions=2 + seed % 2), sliding=sliding)
     agents = [make_agent(task, name, 3, depth_rule=rule) for name in ("full", "discounted-pruning")]
     design = pd.DataFrame({"map": [2, 0], "steps": [3, 2], "start": [1, 0]})
     with pytest.MonkeyPatch.context() as patch:
@@ -50,11 +51,13 @@ def test_scores_equal_enumeration(seed, rule):
             plays = [[enumeration.paths(agent, values, block, d) for d in (1, 2, 3)] for agent in agents]
             given_depth = np.array([[[chance for chance, _ in own] for own in agent] for agent in plays])
             odds = np.exp([0, values["depth2"], values["depth3"]])
-            joint = given_depth * (odds / odds.sum())[:, None]
+            firsts = [path[0][0] for _, path in plays[0][0]]
+            seen = given_depth @ pd.get_dummies(firsts).to_numpy(float) if sliding else given_depth
+            joint = seen * (odds / odds.sum())[:, None]
             chance, mean = joint.sum(1), depth @ odds / odds.sum()
             explained.append((chance * (depth @ joint / chance - mean) ** 2).sum(1))
             bits.append(np.mean([entropy(own, chance.mean(0), base=2) for own in chance]))
-            wrong.append(given_depth.mean((0, 1)) @ [q[path[0][0]] < max(q.values()) - 1e-9 for _, path in plays[0][0]])
+            wrong.append(given_depth.mean((0, 1)) @ [q[first] < max(q.values()) - 1e-9 for first in firsts])
         assert found.depth_information[:, row] == pytest.approx(np.mean(explained, 0), abs=1e-12)
         assert found.strategy_information[row] == pytest.approx(np.mean(bits), abs=1e-12)
         assert found.difficulty[row] == pytest.approx(np.mean(wrong))
@@ -116,7 +119,7 @@ def test_any_task_gets_a_design_on_demand():
     assert len(foreplan.simulate(task, "full", 1).study.trials) == design["steps"].sum()
 
 
-def test_one_strategy_and_no_condition_give_the_most_informative_blocks():
+def test_one_strategy_and_no_condition_give_informative_blocks():
     task = replace(drawn_task(), condition=None)
     every = pd.MultiIndex.from_product([range(3), (2, 3), range(4)], names=["map", "steps", "start"]).to_frame(False)
     each = scores.score_blocks([make_agent(task, "full", 3)], every).depth_information[0]

@@ -19,6 +19,7 @@ from foreplan.planning.strategies import Values
 from foreplan.simulation.block_types import block_types, by_condition
 from foreplan.simulation.designs import built_in_design
 from foreplan.simulation.people import check_settings
+from foreplan.simulation.policies import usual_strategies
 from foreplan.simulation.scores import typical_values
 from foreplan.simulation.tradeoffs import make_ledger, rational_depths, summary, telling_costs
 from foreplan.tasks import Task, find_task
@@ -26,7 +27,7 @@ from foreplan.tasks import Task, find_task
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-STRATEGIES = ("full", "pruning", "discounted-pruning", "discounted-full", "random")
+STRATEGIES = ("full", "pruning", "discounted-pruning", "discounted-full")
 KAPPA = 5.0
 """As in Figure S2 of Sass and colleagues."""
 TABLES = ("strategies.csv", "block-types.csv", "rational-depth.csv")
@@ -89,7 +90,7 @@ def strategies(
     settings, horizon = dict(set or {}), int(blocks["steps"].max())
     agents = [
         make_agent(task, own, horizon, depth_rule=depth_rule, discount_scope=discount_scope, lapse="lapse" in settings)
-        for own in listed(strategy) or STRATEGIES
+        for own in listed(strategy) or [*usual_strategies(task, blocks, STRATEGIES), "random"]
     ]
     if not any(agent.strategy.plans for agent in agents):
         raise InputError("Name at least one strategy that plans.")

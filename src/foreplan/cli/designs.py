@@ -16,7 +16,9 @@ def strategies(
     out: shared.Out,
     task: shared.TaskName = None,
     design: Annotated[Path | None, option("The blocks. Default: the task's built-in design.", "FILE")] = None,
-    strategy: Annotated[list[str] | None, option("Repeatable. Default: all that do not learn.", "NAME")] = None,
+    strategy: Annotated[
+        list[str] | None, option("Repeatable. Default: those that a fit tries, and random.", "NAME")
+    ] = None,
     node_cost: Annotated[float | None, option("The cost of one node of the tree, in points.", "C")] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="As in kappa=10. beta adds choice noise.", metavar="NAME=VALUE")

@@ -20,11 +20,14 @@ def performance_plot(table: pd.DataFrame) -> Figure:
     """Relative performance and efficiency for each type of block, after Figure S2 of Sass and colleagues (2025)."""
     planners = table[table["nodes"] > 0]
     types, depths = planners.groupby("type", sort=False), pd.Index(planners["depth"].unique())
-    figure = Figure(figsize=(max(9, 1.3 * len(types)), 5.4), layout="constrained")
+    figure, _ = canvas(5.4)
+    figure.clear()
+    figure.set_figwidth(max(figure.get_figwidth(), 1.3 * len(types)))
     panels = figure.subplots(2, len(types), sharex=True, sharey="row", squeeze=False)
     for column, (label, own) in zip(panels.T, types, strict=True):
         count = own["blocks"].iloc[0]
-        column[0].set_title(f"{own['by'].iloc[0]} {label}\n{count} block{'s' * int(count != 1)}", fontsize="medium")
+        name = f"{own['by'].iloc[0]} {label}\n" if len(types) > 1 else ""
+        column[0].set_title(f"{name}{count} block{'s' * int(count != 1)}", fontsize="medium")
         column[0].axhline(100, color=GREY, linewidth=0.8, linestyle=":")
         column[1].set(xticks=range(len(depths)), xticklabels=depths, xlim=(-0.4, len(depths) - 0.6), xlabel="depth")
         strategies = own.groupby("strategy", sort=False)
@@ -34,6 +37,10 @@ def performance_plot(table: pd.DataFrame) -> Figure:
                 axes.plot(x, rows[measure], markersize=4, linewidth=1.2, **look(index))
     for axes, label in zip(panels[:, 0], MEASURES.values(), strict=True):
         axes.set(ylabel=label, ylim=(min(axes.get_ylim()[0], 0), None))
+    lowest, highest = planners["efficiency"].agg(["min", "max"])
+    if 0 < 1000 * lowest < highest:
+        panels[1, 0].set(ylim=(lowest / 2, highest * 2), yscale="log")
+        panels[1, 0].yaxis.set_major_formatter("{x:g}")
     names = planners["strategy"].unique()
     handles = [_key(**look(index)) for index in range(len(names))]
     figure.legend(handles, [f" {name}" for name in names], loc="outside lower center", ncols=4)
@@ -55,6 +62,7 @@ def rational_depth_plot(table: pd.DataFrame, node_cost: float | None) -> Figure:
             axes.axvline(node_cost, color=GREY, linewidth=0.8, linestyle=":")
         axes.set(xscale="log", xlabel="cost of a node (points)")
         axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
         axes.set_title(str(strategy), fontsize="medium")
     panels[0].set(ylabel="resource-rational depth (steps)")
     handles = [_key(**look(index)) for index in range(len(levels))]

@@ -24,4 +24,4 @@ def _design(task: Task) -> pd.DataFrame:
     stored = STORED / f"{task.name}.csv"
     if TASKS.get(task.name) is task and stored.is_file():
         return read_design(stored, task)[1]
-    return search(task, BLOCKS, budget=BUDGET / 25)
+    return search(task, BLOCKS, budget=BUDGET / 80)

@@ -41,11 +41,13 @@ class Information(NamedTuple):
     pairs: np.ndarray
 
 
-def follow(batch: Batch, policies: Sequence[Policy], depths: Sequence[int], rng: np.random.Generator) -> Paths:
-    """The paths through each row. The policies, one for each strategy, have an axis of people."""
+def follow(
+    batch: Batch, steps: int, policies: Sequence[Policy], depths: Sequence[int], rng: np.random.Generator
+) -> Paths:
+    """The paths through each row's first `steps`. The policies, one for each strategy, have an axis of people."""
     count = len(batch.rows)
     paths = Paths(np.arange(count), batch.start, np.ones(count), np.ones((1, 1, count, 1)))
-    for step in range(batch.horizon):
+    for step in range(steps):
         rules = batch.at(step)
         parent, action = np.nonzero(rules.available[batch.problem[paths.row], paths.state])
         paths = paths.take(parent)
@@ -54,7 +56,7 @@ def follow(batch: Batch, policies: Sequence[Policy], depths: Sequence[int], rng:
         mean = likelihood.mean((0, 1, 3))
         likelihood /= np.maximum(mean, np.finfo(float).tiny)[:, None]
         paths = Paths(paths.row, paths.state, paths.weight * mean, likelihood)
-        if step + 1 < batch.horizon:
+        if step + 1 < steps:
             parent, outcome = np.nonzero(rules.probability[cell])
             weight = paths.weight[parent] * rules.probability[cell][parent, outcome]
             kept, weight = _thin(paths.row[parent], weight, rng)

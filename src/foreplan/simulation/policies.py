@@ -1,6 +1,6 @@
 """What an agent does in every state of some blocks, as probabilities, from the one planner and choice rule."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from foreplan.errors import InputError
-from foreplan.planning import Agent
+from foreplan.planning import Agent, find_strategy
 from foreplan.planning.arrays import compact
 from foreplan.planning.choice import advantages, make_choice
+from foreplan.planning.defaults import distinct_strategies
 from foreplan.planning.planner import Mind, build_table
 from foreplan.planning.strategies import Values
 from foreplan.tasks import Successors, Task, compile_blocks
@@ -51,6 +52,11 @@ def batches(task: Task, blocks: pd.DataFrame) -> Iterator[Batch]:
     for steps in np.unique(horizon).tolist():
         rows = np.flatnonzero(horizon == steps)
         yield Batch(rows, steps, *compile_blocks(task, described.iloc[rows]), start[rows])
+
+
+def usual_strategies(task: Task, blocks: pd.DataFrame, usual: Sequence[str]) -> list[str]:
+    """Those that a fit would try by default, less the ones that learn, which have no policy."""
+    return [name for name in distinct_strategies(task, blocks, usual) if not find_strategy(name)[0].memory] or ["full"]
 
 
 def make_policy(agent: Agent, values: Values, batch: Batch) -> Policy:

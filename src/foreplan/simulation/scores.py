@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from foreplan.planning import Agent, make_agent
-from foreplan.planning.planner import Mind, build_table
-from foreplan.simulation.gains import expected_gain, reference_policy, references
+from foreplan.planning import Agent
+from foreplan.simulation.gains import expected_gain, first_values, reference_policy, references
 from foreplan.simulation.information import PATHS, follow, information
 from foreplan.simulation.people import CENSUS, draw_values
 from foreplan.simulation.policies import Batch, batches, make_policy
@@ -56,7 +55,7 @@ def typical_values(agents: Sequence[Agent]) -> dict[str, float]:
 def work(agents: Sequence[Agent], horizon: int) -> int:
     """Roughly how many probabilities it takes to score one block for one person."""
     task, hypotheses = agents[0].task, len(agents) * len(agents[0].depths)
-    paths = min((2 * len(task.actions)) ** (horizon - 1), PATHS)
+    paths = 1 if task.sliding else min((2 * len(task.actions)) ** (horizon - 1), PATHS)
     return hypotheses * horizon * len(task.actions) * (len(task.states) + paths)
 
 
@@ -90,12 +89,13 @@ def _score(
     separates = [~(one & other).any(-1) for one, other in combinations(favoured, 2)]
     odds = np.exp([np.zeros(PEOPLE), *(people[parameter.name] for parameter in agents[0].depth_odds)])
     ranks = np.unique(np.minimum(depths, batch.horizon), return_inverse=True)[1]
+    paths = follow(batch, 1 if task.sliding else batch.horizon, policies, depths, rng)
     random, optimal = references(task, batch)
     return Scores(
-        *information(follow(batch, policies, depths, rng), odds / odds.sum(0), ranks),
+        *information(paths, odds / odds.sum(0), ranks),
         np.reshape(separates, (-1, len(best))).astype(bool),
         (chosen * (best == 0)).sum(-1),
-        _margin(make_agent(task, "full", batch.horizon), batch),
+        _margin(first_values(task, batch)),
         random,
         optimal,
         np.array([expected_gain(batch, full, depth) for depth in depths]),
@@ -109,10 +109,7 @@ def _favoured(agent: Agent, values: dict[str, float], batch: Batch) -> np.ndarra
     return batch.at_start(policy(agent.depths[-1], 0)) > 0
 
 
-def _margin(optimal: Agent, batch: Batch) -> np.ndarray:
+def _margin(q: np.ndarray) -> np.ndarray:
     """How far the best first action leads the next best; 0 where there is no other."""
-    table = build_table(optimal.strategy, batch.rules, np.arange(len(batch.rules.cost)))
-    available = batch.at(0).available.T
-    q = [np.broadcast_to(own, available.shape[1:]) for own in table.solve(np, Mind(optimal, {}))(0, batch.horizon)]
-    ranked = np.sort(batch.at_start(np.where(available, q, -np.inf).T))
-    return np.nan_to_num(ranked[:, -1] - ranked[:, -2], posinf=0)
+    ranked = np.sort(-q)  # unavailable actions come last
+    return np.nan_to_num(ranked[:, 1] - ranked[:, 0])

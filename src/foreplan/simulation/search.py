@@ -12,6 +12,7 @@ from foreplan.errors import InputError, require_whole
 from foreplan.planning import Agent, Strategy, make_agent
 from foreplan.simulation.block_types import by_condition
 from foreplan.simulation.exchange import Goal, select
+from foreplan.simulation.policies import usual_strategies
 from foreplan.simulation.scores import Scores, score_blocks, work
 from foreplan.tasks import Task
 
@@ -22,7 +23,7 @@ COUNT_WEIGHT, PAIR_WEIGHT, BIAS_WEIGHT = 5, 0.3, 0.5
 """Against other mismatches: unequal counts of separating blocks, unequal information about one pair of strategies
 (which some conditions cannot give), and an uneven share of best first actions."""
 
-CANDIDATES, BUDGET = 50_000, 6e7
+CANDIDATES, BUDGET = 50_000, 2e8
 MOST_BLOCKS, MOST_CANDIDATES, MOST_WORK = 1_000, 500_000, 3 * 10**9
 
 
@@ -31,7 +32,8 @@ def rivals(
 ) -> list[Agent]:
     """The agents that a design should tell apart."""
     horizon = int(blocks["steps"].max())
-    agents = [make_agent(task, strategy, horizon, depth_rule=depth_rule) for strategy in strategies or RIVALS]
+    named = strategies or usual_strategies(task, blocks, RIVALS)
+    agents = [make_agent(task, strategy, horizon, depth_rule=depth_rule) for strategy in named]
     for agent in agents:
         if not agent.strategy.plans:
             raise InputError(f"{agent.name} does not plan, so it has no depth for a design to measure.")
@@ -61,9 +63,10 @@ def search(
     rng = np.random.default_rng(require_whole("seed", seed, 0))
     require_whole("blocks", blocks, len(task.condition.levels) if task.condition else 1, MOST_BLOCKS)
     sample = draw_candidates(task, 50, rng)
+    strategies = strategies or usual_strategies(task, sample, RIVALS)
     each = work(rivals(task, strategies, sample, depth_rule), int(sample["steps"].max()))
     if candidates is None:
-        candidates = max(min(int(budget // each), CANDIDATES), 4 * blocks, 100)
+        candidates = max(min(int(budget // each), CANDIDATES), 2 * blocks, 100)
     require_within(require_whole("candidates", candidates, blocks), _most(each), "candidates", f"Task {task.name}")
     pool = draw_candidates(task, candidates, rng)
     groups = list(by_condition(task, pool).values()) or [np.arange(len(pool))]

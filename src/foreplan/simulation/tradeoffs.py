@@ -84,7 +84,7 @@ def summary(ledger: Ledger, column: str, groups: Groups, node_cost: float | None
                     rational = account.rational(node_cost)[own] == index
                     row["net_gain"] = (gain - node_cost * (nodes + replanned)).sum()
                     row["rational_share"] = rational.mean() if account.agent.strategy.plans else np.nan
-                rows.append(row | dict(account.values))
+                rows.append(row | {name: value for name, value in account.values.items() if name not in row})
     return pd.DataFrame(rows)
 
 
