@@ -1,6 +1,5 @@
 """Reading a study database, keeping it whole, and the commands around it."""
 
-import asyncio
 import shutil
 import signal
 import socket
@@ -158,10 +157,6 @@ def test_what_keeps_the_server_from_starting_is_explained(db, design, monkeypatc
     for name in ("rt", "Subject", "away", "bis15_total"):
         with pytest.raises(InputError, match=f"column {name}: the trial table has its own use"):
             make_protocol({}, design=design.assign(**{name: 1}))
-    with monkeypatch.context() as notebook:
-        notebook.setattr(asyncio, "get_running_loop", object)
-        with pytest.raises(InputError, match="inside a notebook"):
-            foreplan.serve(db)
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     with pytest.raises(InputError, match=r"foreplan\[server\]"):
         foreplan.serve(db)
@@ -195,3 +190,18 @@ def test_the_default_server_sends_its_headers_without_jax_and_stops_cleanly(db, 
     assert [path.name for path in tmp_path.glob("study*")] == ["study.db"]
     shutil.move(db, moved := tmp_path / "a study #1?.data")
     assert len(stored_settings(moved)["design"]) == 144
+
+
+def test_the_server_runs_within_a_notebooks_event_loop(start, db):
+    start()
+    cell = f"async def cell(): foreplan.serve({str(db)!r}, port=0)"
+    script = f"import asyncio, foreplan\n{cell}\nasyncio.new_event_loop().run_until_complete(cell())"
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as notebook:
+        try:
+            link = next(line.split()[1] for line in notebook.stdout if line.startswith("Link:"))
+            with urlopen(link) as page:
+                assert page.status == 200
+            notebook.send_signal(signal.SIGINT)
+            assert notebook.wait(30) == 0
+        finally:
+            notebook.kill()

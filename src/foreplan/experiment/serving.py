@@ -3,8 +3,10 @@
 import asyncio
 import os
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from foreplan.data.sheets import TableSource
 from foreplan.errors import InputError, require_whole
@@ -12,6 +14,9 @@ from foreplan.experiment.protocol import make_protocol
 from foreplan.experiment.sessions import Sessions
 from foreplan.experiment.store import open_study, stored_settings
 from foreplan.tasks import Task
+
+if TYPE_CHECKING:
+    from uvicorn import Server
 
 HOST = "127.0.0.1"
 PORT = 8000
@@ -46,10 +51,6 @@ def serve(
     except ModuleNotFoundError as error:
         raise InputError(f"The server needs {error.name}. Install it with: pip install 'foreplan[server]'") from error
 
-    with suppress(RuntimeError):  # which means that no event loop is running
-        asyncio.get_running_loop()
-        raise InputError("The server cannot run inside a notebook. Start it in a terminal: foreplan serve --db FILE")
-
     path = Path(db).expanduser()
     protocol = make_protocol(
         stored_settings(path),
@@ -81,7 +82,22 @@ def serve(
         print(f"Serving {len(protocol.design)} blocks of {protocol.task} into {path}. Stop with Ctrl+C.")
         print(f"Link: http://{address}/?{protocol.id_parameter}=ID", flush=True)
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            _run(uvicorn.Server(config), listener)
+
+
+def _run(server: "Server", listener: socket.socket) -> None:
+    """Run in this thread, where signals stop it, unless the thread has an event loop already, as in a notebook."""
+    loop = None
+    with suppress(RuntimeError):
+        loop = asyncio.get_running_loop()
+    if loop is None:
+        server.run([listener])
+        return
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            thread.submit(server.run, [listener]).result()
+        finally:
+            server.should_exit = True
 
 
 def _listen(host: str, port: int) -> socket.socket:
