@@ -70,7 +70,9 @@ def test_bad_input_is_status_two_and_writes_nothing(command, simulated, tmp_path
 def test_the_demo_finds_the_effect_that_it_planted(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     status, said = command("demo")
-    low, high = map(float, re.search(r"interval of (\S+) to (\S+),", said).groups())
+    low, high = map(
+        float, re.search(r"shallower for noise high than for low \(95% interval (\S+) to (\S+)\)", said).groups()
+    )
     assert (status, "true effect of noise on depth of -0.4" in said) == (0, True)
     assert low < -0.4 < high < 0
     assert (tmp_path / "foreplan-demo/report.html").is_file()

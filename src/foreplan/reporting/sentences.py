@@ -8,31 +8,26 @@ SYMBOLS = {"beta": "β", "theta": "θ", "kappa": "κ", "alpha": "α", "lapse": "
 
 
 def effect_sentence(row: Any) -> str:
-    """One row of the effects table."""
+    """One row of the effects table. It claims a direction only if the interval excludes zero."""
     name, depth = SYMBOLS.get(row.outcome, row.outcome), row.outcome == "depth"
-    size = f"{abs(row.estimate):.2f}{' steps' * depth}"
-    more = ("deeper" if row.estimate > 0 else "shallower") if depth else ("higher" if row.estimate > 0 else "lower")
-    if " at " in row.level and ":" in row.term:
-        (contrast, _, level), reference = row.level.rpartition(" at "), row.reference.rpartition(" at ")[2]
-        *inner, outer = row.term.split(":")
-        claim = (
-            f"The effect of {' × '.join(inner)} {contrast} on {name} is {size} "
-            f"{'higher' if row.estimate > 0 else 'lower'} for {outer} {level} than for {reference}"
-        )
-    elif row.level.startswith("half an sd"):
-        claim = f"{name} is {size} {more} for each standard deviation of {row.term}"
+    subject, unit, words = name, " steps" * depth, ("shallower", "deeper") if depth else ("lower", "higher")
+    level, reference, term = row.level, row.reference, row.term
+    if ") at " in level and ":" in term:
+        (contrast, _, level), reference = level.rpartition(") at "), reference.rpartition(") at ")[2]
+        inner, _, term = term.rpartition(":")
+        subject, words = f"the effect of {inner.replace(':', ' × ')} {contrast}) on {name}", ("lower", "higher")
+    numeric, interval = level.startswith("half an sd"), f"95% interval {row.low:+.2f} to {row.high:+.2f}"
+    if row.low > 0 or row.high < 0:
+        where = f"for each standard deviation of {term}" if numeric else f"for {term} {level} than for {reference}"
+        sentence = f"{subject} is {abs(row.estimate):.2f}{unit} {words[int(row.estimate > 0)]} {where} ({interval})."
     else:
-        claim = f"{name} is {size} {more} for {row.term} {row.level} than for {row.reference}"
-    claim = claim[0].upper() + claim[1:] if row.outcome in ("depth", "lapse") else claim
-    evidence = "excludes zero" if row.low > 0 or row.high < 0 else "includes zero, so the direction is uncertain"
-    sentence = (
-        f"{claim}: {row.estimate:+.2f}, with a 95% interval of {row.low:+.2f} to {row.high:+.2f}, which {evidence}."
-    )
+        where = f"change with {term}" if numeric else f"differ for {term} {level} against {reference}"
+        sentence = f"{subject} does not clearly {where}: {row.estimate:+.2f}{unit}{' per sd' * numeric} ({interval})."
     if hasattr(row, "lowest"):
-        sentence += f" Over all fitted models it runs from {row.lowest:+.2f} to {row.highest:+.2f}."
+        sentence += f" The fitted models give {row.lowest:+.2f} to {row.highest:+.2f}."
         if row.model_dependent:
             sentence += " It is model-dependent: it changes sign or vanishes among the models that fit about as well."
-    return sentence
+    return sentence[0].upper() + sentence[1:] if sentence.startswith(("depth ", "the ")) else sentence
 
 
 def winner_sentence(comparison: pd.DataFrame) -> str:

@@ -1,0 +1,157 @@
+"""Times of whole processes, as Markdown tables: python benchmarks/fit.py [--shared DIR] [--runs N] [PART ...]
+
+A cold run has an empty compilation cache. The part `peer` needs the dependency group `benchmarks`, and five minutes.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+PLAIN, HEADLINE = "depth ~ 1", "discounted-pruning"
+FIT = "import foreplan; assert foreplan.fit(foreplan.read({!r}), {!r}, {!r}, seed={}).converged"
+
+
+class Measure(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+@dataclass
+class Bench:
+    shared: Path
+    scratch: Path
+    runs: int
+
+    def measure(self, arguments: Iterable[object], cache: str | None = None) -> Measure:
+        """Run Python in a fresh process, with the named compilation cache or an empty one."""
+        folder = self.scratch / cache if cache else tempfile.mkdtemp(dir=self.scratch)
+        environment = os.environ | {"XDG_CACHE_HOME": str(folder)}
+        environment.pop("JAX_COMPILATION_CACHE_DIR", None)
+        with tempfile.TemporaryFile("w+") as output:
+            began = time.perf_counter()
+            process = subprocess.Popen(
+                [sys.executable, *map(str, arguments)], env=environment, stdout=output, cwd=self.scratch
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+            if status:
+                sys.exit(f"Failed: {process.args}")
+            output.seek(0)
+            return Measure(seconds, usage.ru_maxrss / 1024, output.read())
+
+    def command(self, *arguments: object, cache: str | None = None) -> Measure:
+        return self.measure(["-c", "from foreplan.cli import main; main()", *arguments], cache)
+
+    def fits(self, data: Path, strategy: str, formula: str | None, cache: str | None = None) -> list[Measure]:
+        """`read` and `fit` until the default stopping rule is met, with a new seed each time."""
+        return [
+            self.measure(["-c", FIT.format(str(data), strategy, formula, seed)], cache) for seed in range(self.runs)
+        ]
+
+    def whole(self, data: Path, *options: object) -> list[Measure]:
+        return [
+            self.command("fit", data, *options, "--seed", seed, "-o", "out", "--overwrite") for seed in range(self.runs)
+        ]
+
+
+def head(*columns: str) -> None:
+    print(f"\n| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
+
+
+def show(name: str, measures: list[Measure], *more: str) -> float:
+    seconds = [own.seconds for own in measures]
+    span = f" ({min(seconds):.1f} to {max(seconds):.1f})" * (len(seconds) > 1)
+    cells = name, f"{median(seconds):.1f}{span}", f"{max(own.megabytes for own in measures):.0f}", *more
+    print(f"| {' | '.join(cells)} |", flush=True)
+    return median(seconds)
+
+
+def peer(bench: Bench) -> None:
+    """foreplan runs before and after the peer, so that a change in the machine's load shows."""
+    controls = bench.shared / "data/browser/HC"
+    bench.command("check", controls, "-o", "checked", "--overwrite")
+    ours = bench.fits(controls, HEADLINE, PLAIN)
+    theirs = bench.measure([bench.shared / "peer/nuts.py", "checked/trials.csv"])
+    ess = json.loads(theirs.output.splitlines()[-1])["min_ess"]
+    ours += bench.fits(controls, HEADLINE, PLAIN)
+    head("time to a trustworthy fit", "seconds", "MB")
+    slow = show(
+        f"the peer: {theirs.seconds:.0f} s for an ESS of {ess:.0f}, scaled to 400",
+        [theirs._replace(seconds=theirs.seconds * 400 / ess)],
+    )
+    quick = show("foreplan, cold", ours)
+    print(f"\nforeplan is {slow / quick:.0f} times sooner.")
+
+
+def models(bench: Bench) -> None:
+    data = bench.shared / "data"
+    head("read and fit, cold", "seconds", "MB")
+    for strategy in (HEADLINE, "full", "pruning", "discounted-full", "learning", f"{HEADLINE}+lapse"):
+        show(f"healthy controls, `{strategy}`", bench.fits(data / "browser/HC", strategy, PLAIN))
+    show("MATLAB study", bench.fits(data / "matlab", HEADLINE, PLAIN))
+    for name, folder in (
+        ("healthy controls", "browser/HC"),
+        ("all browser logs", "browser"),
+        ("MATLAB study", "matlab"),
+    ):
+        show(f"{name}, default formula", bench.fits(data / folder, HEADLINE, None))
+
+
+def commands(bench: Bench) -> None:
+    data, plain = bench.shared / "data", ("--strategy", HEADLINE, "--formula", PLAIN)
+    head("whole process", "seconds", "MB")
+    show("`--help`", [bench.command("--help") for _ in range(bench.runs)])
+    show("`check`, all browser logs", [bench.command("check", data / "browser") for _ in range(bench.runs)])
+    show("`read` and `fit`, healthy controls, `depth ~ 1`, cold", bench.fits(data / "browser/HC", HEADLINE, PLAIN))
+    bench.measure(["-c", FIT.format(str(data / "browser/HC"), HEADLINE, PLAIN, 0)], "warm")
+    show("the same, warm", bench.fits(data / "browser/HC", HEADLINE, PLAIN, "warm"))
+    show("`fit` with tables and report, the same model, cold", bench.whole(data / "browser/HC", *plain))
+    show("`fit`, all browser logs, default formula, cold", bench.whole(data / "browser", *plain[:2]))
+    show("`report` of that", [bench.command("report", "out")])
+    show("`demo`, cold", [bench.command("demo")])
+
+
+def search(bench: Bench) -> None:
+    head("whole process", "seconds", "MB")
+    show(
+        "`fit`, all browser logs, seven models, cold",
+        [bench.command("fit", bench.shared / "data/browser", "-o", "search")],
+    )
+
+
+def scale(bench: Bench) -> None:
+    head("simulated participants, `depth ~ 1`, cold", "seconds", "MB")
+    for count in (14, 140, 1400):
+        data = bench.scratch / f"simulated-{count}"
+        bench.command("simulate", "--task", "noisy-jump", "--participants", count, "--seed", count, "-o", data)
+        show(f"{count:,}: `read` and `fit`", bench.fits(data, HEADLINE, PLAIN))
+        show(
+            f"{count:,}: the whole command",
+            [bench.command("fit", data, "--strategy", HEADLINE, "--formula", PLAIN, "-o", f"fit-{count}")],
+        )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (peer, models, commands, search, scale)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--shared", type=Path, default=Path(__file__).resolve().parents[2] / "shared")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.parts:
+            parts[name](Bench(options.shared.resolve(), Path(scratch), options.runs))
+
+
+if __name__ == "__main__":
+    main()
