@@ -157,6 +157,7 @@ def test_the_command_makes_and_scores_a_design(tmp_path):
         ({"candidates": 10**9}, "more than 500,000 candidates"),
         ({"strategy": "random"}, "does not plan"),
         ({"strategy": ["full", "learning"], "candidates": 200}, "Simulate it"),
+        ({"task": "noisy-jump", "blocks": 2, "candidates": 2}, "has noise high"),
         ({"task": literal.random_task(0)}, "no draw_block"),
     ],
 )

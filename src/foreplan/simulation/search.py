@@ -69,7 +69,13 @@ def search(
         candidates = max(min(int(budget // each), CANDIDATES), 2 * blocks, 100)
     require_within(require_whole("candidates", candidates, blocks), _most(each), "candidates", f"Task {task.name}")
     pool = draw_candidates(task, candidates, rng)
-    groups = list(by_condition(task, pool).values()) or [np.arange(len(pool))]
+    levels = by_condition(task, pool)
+    if task.condition and (absent := [level for level in task.condition.levels if level not in levels]):
+        raise InputError(
+            f"None of {candidates:,} random blocks of {task.name} has {task.condition.name} {' or '.join(absent)}, so "
+            "no design can be balanced. Raise --candidates in foreplan design, or let draw_block make such blocks."
+        )
+    groups = list(levels.values()) or [np.arange(len(pool))]
     sizes = [len(share) for share in np.array_split(np.arange(blocks), len(groups))]
     stretch = np.ones(len(pool))
     for own, size in zip(groups, sizes, strict=True):
