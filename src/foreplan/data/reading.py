@@ -56,7 +56,8 @@ def read(
     passed_over = _passed_over(list(set(sources.passed_over).difference(*debriefings.values())))
     if not logs:
         wanted = f"logs or trial tables{f' of the task {asked.name}' if asked else ''}"
-        raise InputError(" ".join([f"Found no {wanted} in {some_of(map(str, roots or []))}.", *passed_over]))
+        own = [] if asked else ["For a task of your own, add --task FILE.py:NAME."]
+        raise InputError(" ".join([f"Found no {wanted} in {some_of(map(str, roots or []))}.", *passed_over, *own]))
     matches = match_ids(exclusions.ids, {log.participant for log in logs}, exclusions.name, exclusions.verbatim)
     kept, left_out, notes = screen(logs, set(matches.values()), sessions, skip_damaged)
     if not kept or sources.task is None:

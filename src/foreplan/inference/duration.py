@@ -13,7 +13,7 @@ PATIENCE = 20.0
 """Seconds after which fewer will do."""
 LONG = 120.0
 """Seconds from which a fit is announced."""
-SETTING_UP, PER_EFFECTIVE_DRAW = 1500, 25
+SETTING_UP, PER_EFFECTIVE_DRAW = 1500, 50
 """The gradients that a fit typically needs: before it samples, and for each unit of the ESS that is asked for."""
 
 

@@ -36,7 +36,8 @@ class Evidence(NamedTuple):
 
     `pairs` lists each (step, look-ahead) that some block may use. `action` (0 where there was no response), `answered`,
     `available` and `known` have one row for each pair, on a first axis. A table's last axis is the slot, or
-    else the distinct problem, and then `problem` says which one each slot holds.
+    else the distinct problem, and then `problem` says which one each slot holds. With `capped`, a look-ahead
+    longer than a block already stands for that block's whole horizon.
     """
 
     agent: Agent
@@ -52,6 +53,7 @@ class Evidence(NamedTuple):
     states: tuple[Array, ...] = ()
     problem: Array | None = None
     history: History | None = None
+    capped: bool = False
 
     @property
     def steps(self) -> range:
@@ -110,12 +112,22 @@ def gather(study: Study, layout: Layout, agent: Agent, steady: bool = False) -> 
     if not strategy.parameters:
         known = plan(np, python_scan, evidence, {})
         evidence = evidence._replace(known=known, table=None, states=(), problem=None, history=None)
+        if len(state) == 1 and len(horizons) > 1:
+            evidence = _capped(evidence, known)
     elif strategy not in STRATEGIES.values():  # a fault in the user's code shows most plainly in NumPy
         typical = {
             own.name: np.full((len(layout.row), 1), own.natural(np, own.prior.mean)) for own in strategy.parameters
         }
         plan(np, python_scan, evidence, typical)
     return evidence
+
+
+def _capped(evidence: Evidence, known: tuple[Array, ...]) -> Evidence:
+    """Where only first steps were played, one row for each depth serves all horizons."""
+    depths = np.unique(np.minimum(evidence.agent.depths, evidence.horizons[-1]))
+    rows = np.searchsorted(evidence.look_aheads(0), np.minimum(depths[:, None, None], evidence.horizon))
+    known = tuple(np.take_along_axis(gain, rows, 0) for gain in known)
+    return evidence._replace(pairs=tuple((0, depth) for depth in depths.tolist()), known=known, capped=True)
 
 
 def _narrow(array: np.ndarray) -> np.ndarray:

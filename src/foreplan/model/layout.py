@@ -1,5 +1,6 @@
 """A study's trials as arrays with the axes (participant, slot), where a slot holds one block."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ def lay_out(study: Study, in_order: bool) -> Layout:
     return Layout(participant, slot, row, played)
 
 
-def step_array(study: Study, layout: Layout, column: str, labels: tuple) -> np.ndarray:
+def step_array(study: Study, layout: Layout, column: str, labels: Sequence) -> np.ndarray:
     """A column of the trials as indices into `labels`, with axes (step, participant, slot); -1 where there is none."""
     step = study.trials["step"].to_numpy(int) - 1
     block = np.cumsum(step == 0) - 1

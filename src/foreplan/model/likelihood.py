@@ -65,7 +65,7 @@ def steps_by_depth(xp: Any, evidence: Evidence, chance: Scaled) -> list[list[Ste
     def of(depth: int, step: int) -> Step:
         longest = agent.look_aheads(depth, step, evidence.horizons[-1])
         result = mixed(step, longest)
-        for horizon in evidence.horizons[:-1]:
+        for horizon in () if evidence.capped else evidence.horizons[:-1]:
             if horizon > step and (own := agent.look_aheads(depth, step, horizon)) != longest:
                 short, here = mixed(step, own), evidence.horizon == horizon
                 rows = sorted({*short.shares, *result.shares})

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from itertools import islice
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
@@ -41,8 +41,8 @@ def listed(task: str, what: str, items: Any, limit: int) -> tuple:
     if isinstance(items, str | set | frozenset) or not isinstance(items, Iterable):
         raise InputError(f"Task {task}: {what} must be a list, a tuple or a range, not a {type(items).__name__}.")
     first = tuple(islice(items, limit + 1))
-    count = len(items) if hasattr(items, "__len__") else len(first)
-    sizes.require_size(task, count, limit, what if hasattr(items, "__len__") else f"or more {what}")
+    count = len(items) if isinstance(items, Sized) else len(first)
+    sizes.require_size(task, count, limit, what if isinstance(items, Sized) else f"or more {what}")
     try:
         hash(first)
     except TypeError as error:

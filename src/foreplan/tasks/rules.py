@@ -36,7 +36,7 @@ class Column(NamedTuple):
     """A column that describes a block. `values` lists what is allowed (None: any number)."""
 
     name: str
-    values: tuple[Hashable, ...] | None = None
+    values: Sequence[Hashable] | None = None
     default: Hashable | None = None
 
 
@@ -61,7 +61,7 @@ class Task(Definition):
     """
 
     name: str
-    states: tuple[Hashable, ...]
+    states: Sequence[Hashable]
     actions: tuple[str, ...]
     columns: tuple[Column, ...]
     rule: Callable[[Block, int, Any, str], Transition | None]
