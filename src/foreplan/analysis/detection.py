@@ -1,5 +1,7 @@
 """Power: how often a planted difference in depth is detected, with its predictor inside the model."""
 
+from math import isclose
+
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
@@ -33,7 +35,7 @@ def find_contrast(contrasts: pd.DataFrame, simulation: Simulation) -> tuple[int,
 
 def _same(first: str, second: str) -> bool:
     """Whether two labels name one level, as 2 and 2.0 do."""
-    return first == second or bool(np.isclose(*pd.to_numeric([first, second], errors="coerce"), rtol=1e-5, atol=0))
+    return first == second or isclose(*pd.to_numeric([first, second], errors="coerce"), rel_tol=1e-5)
 
 
 def summarise_power(fits: pd.DataFrame) -> pd.DataFrame:

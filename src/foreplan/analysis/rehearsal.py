@@ -1,6 +1,5 @@
 """Rehearsing a study: simulate it and fit it. Cross-fitting, recovery and power each repeat that many times."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -31,8 +30,7 @@ class Rehearsal:
 
     task: str | Task
     design: pd.DataFrame
-    strategies: Sequence[str | Strategy]
-    variant: Mapping[str, Any]
+    players: Sequence[tuple[str | Strategy, Mapping[str, Any]]]  # each strategy, with the options of its variant
     settings: Mapping[str, float]
     formulas: Sequence[str]
     rule: StoppingRule
@@ -41,7 +39,7 @@ class Rehearsal:
     @property
     def agents(self) -> list[Agent]:
         horizon = int(self.design["steps"].max())
-        return [make_agent(find_task(self.task), own, horizon, **self.variant) for own in self.strategies]
+        return [make_agent(find_task(self.task), own, horizon, **variant) for own, variant in self.players]
 
     def seeds(self, *place: int) -> tuple[int, int]:
         """For simulating and for fitting the study at this place in the run, whenever and wherever that happens."""
@@ -52,9 +50,9 @@ class Rehearsal:
         """Simulate one of the strategies, with those of the settings that apply to it."""
         names = {"depth", *(parameter.name for parameter in self.agents[which].parameters)}
         own = {name: value for name, value in self.settings.items() if name in names}
-        strategy, design = self.strategies[which], self.design
+        strategy, variant = self.players[which]
         return simulate(
-            self.task, strategy, participants, design=design, set=own, effect=effect, seed=seed, **self.variant
+            self.task, strategy, participants, design=self.design, set=own, effect=effect, seed=seed, **variant
         )
 
     def models(self, study: Study) -> list[Model]:
@@ -65,17 +63,6 @@ class Rehearsal:
     def fit(self, study: Study, seed: int) -> list[Fitted]:
         """Fit every strategy."""
         return [fit_model(model, self.rule, seed, lambda *_: None) for model in self.models(study)]
-
-    def fingerprint(self, study: Study) -> str:
-        """Changes with the design and with what the task and strategies do, even if their names stay the same."""
-        digest = hashlib.sha256(self.design.to_csv().encode())
-        for model in self.models(study):
-            population = model.population
-            shape = len(population.entries), len(study.participants)
-            z = np.sin(np.arange(np.prod(shape))).reshape(shape)
-            digest.update(repr(population.agent.parameters).encode())
-            digest.update(model.log_likelihood(z, np.zeros(population.intercepts)).astype(np.float32).tobytes())
-        return digest.hexdigest()
 
 
 def diagnostics(fits: Sequence[Fitted]) -> pd.DataFrame:

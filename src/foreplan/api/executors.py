@@ -1,7 +1,8 @@
 """Where repeated fits run: on this machine, on a Dask cluster, or on the caller's own executor."""
 
+import sys
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 
 from foreplan.errors import InputError
@@ -19,16 +20,30 @@ def executing(executor: Executor | None, scheduler: str | None) -> Iterator[Exec
         if not isinstance(executor, Executor):
             hint = " For a Dask client, pass client.get_executor()." * hasattr(executor, "get_executor")
             raise InputError(f"executor must be a concurrent.futures.Executor, not a {type(executor).__name__}.{hint}")
+        _refuse_forking(executor)
         yield executor
     else:
         with threads() if scheduler is None else _cluster(scheduler) as own:
             yield own
 
 
+def _refuse_forking(executor: Executor) -> None:
+    """A process forked once JAX runs would hang for good. Neither library has a public way to ask about this."""
+    from jax._src.xla_bridge import backends_are_initialized
+
+    context = getattr(executor, "_mp_context", None)
+    will_fork = context and context.get_start_method() == "fork" and not getattr(executor, "_processes", None)
+    if will_fork and backends_are_initialized():
+        raise InputError(
+            "This executor forks, which hangs once JAX has started. "
+            'Make it with mp_context=multiprocessing.get_context("spawn").'
+        )
+
+
 @contextmanager
 def _cluster(address: str) -> Iterator[Executor]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError('--scheduler needs Dask. Install it with: pip install "foreplan[cluster]"') from None
     if not address.strip():
@@ -38,4 +53,12 @@ def _cluster(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
     with client:
-        yield client.get_executor(pure=False)
+        if not client.nthreads():
+            print(f"The scheduler at {address} has no workers yet. Waiting for one.", file=sys.stderr)
+        try:
+            yield client.get_executor(pure=False)
+        except (CancelledError, KilledWorker) as error:
+            cause = (
+                "workers keep dying, perhaps for lack of memory" if isinstance(error, KilledWorker) else "it went away"
+            )
+            raise ConnectionError(f"The cluster at {address} failed: {cause}. Run again to resume.") from error

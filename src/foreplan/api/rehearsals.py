@@ -8,9 +8,10 @@ from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from functools import partial
 from hashlib import sha256
+from math import isfinite
 from numbers import Real
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ from foreplan.api.designing import Strategies, listed
 from foreplan.api.executors import executing
 from foreplan.api.fitting import _versions
 from foreplan.api.rehearsal_results import CrossFit, Power, Recovery, Rehearsed
-from foreplan.api.resuming import UNFINISHED, forget_unfinished
+from foreplan.api.resuming import UNFINISHED, code_hashes, fingerprint, forget_unfinished
 from foreplan.api.runner import Labels, run_studies
 from foreplan.api.storage import FORMAT
 from foreplan.data import Study, read_design
@@ -32,7 +33,7 @@ from foreplan.errors import InputError, require_whole, unknown
 from foreplan.folders import require_free
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.formula import parse_formula
-from foreplan.planning import STRATEGIES, Strategy
+from foreplan.planning import STRATEGIES, Strategy, make_agent
 from foreplan.simulation import built_in_design
 from foreplan.tasks import TASKS, Task, find_task
 
@@ -42,7 +43,7 @@ PAPER_STRATEGIES = ("full", "pruning", "discounted-pruning")
 PAPER_VALUES = {"beta": 3.0, "theta": 0.0, "kappa": 10.0}
 MAX_RUNS = 10_000
 
-Design = str | os.PathLike[str] | pd.DataFrame | None
+Design: TypeAlias = str | os.PathLike[str] | pd.DataFrame | None
 Folder = str | os.PathLike[str] | None
 Result = TypeVar("Result", bound=Rehearsed)
 
@@ -89,7 +90,7 @@ def crossfit(
     """
     variant = {"depth_rule": depth_rule, "discount_scope": discount_scope, "lapse": lapse}
     rule = StoppingRule(chains, min_ess, max_r_hat, max_draws)
-    rehearsal = _rehearsal(task, design, listed(strategy) or PAPER_STRATEGIES, variant, set, rule, seed)
+    rehearsal = _rehearsal(task, design, listed(strategy), variant, set, rule, seed)
     names = [agent.name for agent in rehearsal.agents]
     if len(names) < 2 or len(dict.fromkeys(names)) < len(names):
         raise InputError(f"Cross-fitting needs two or more strategies, each named once, not {', '.join(names)}.")
@@ -194,7 +195,7 @@ def power(
     (agent,) = rehearsal.agents
     sizes = sorted({require_whole("participants", size, 2) for size in np.ravel(participants).tolist()})
     effects = np.ravel(effect).tolist()
-    if not (sizes and effects and all(isinstance(own, Real) and np.isfinite(own) for own in effects)):
+    if not (sizes and effects and all(isinstance(own, Real) and isfinite(own) for own in effects)):
         raise InputError(f"power needs sample sizes and finite effects, not {participants!r} and {effect!r}.")
     effects = sorted({0.0, *map(float, effects)})
     term, colon, level = between.partition(":")
@@ -240,26 +241,23 @@ def _rehearsal(
         blocks = built_in_design(task)
     else:
         task, blocks = read_design(design, task)
-    # What is built in goes by name: a worker then finds its own copy, for which it has already compiled.
-    rehearsal = Rehearsal(
-        task.name if TASKS.get(task.name) is task else task,
-        blocks,
-        [own.name if isinstance(own, Strategy) and STRATEGIES.get(own.name) is own else own for own in strategies],
-        variant,
-        dict(settings or {}),
-        PLAIN,
-        rule,
-        require_whole("seed", seed, 0),
-    )
-    if "lapse" in rehearsal.settings and not any(agent.lapse for agent in rehearsal.agents):
-        rehearsal = replace(rehearsal, variant={**variant, "lapse": True})
-    for agent in rehearsal.agents:
+    settings, horizon = dict(settings or {}), int(blocks["steps"].max())
+    agents = [make_agent(task, own, horizon, **variant) for own in strategies or task.strategies or PAPER_STRATEGIES]
+    if "lapse" in settings and not any(agent.lapse for agent in agents):
+        agents = [replace(agent, lapse=True) for agent in agents]
+    for agent in agents:
         if not agent.strategy.plans:
             raise InputError(f"The strategy {agent.name} does not plan, so it cannot be fitted.")
-    names = dict.fromkeys([*(own.name for agent in rehearsal.agents for own in agent.parameters), "depth"])
-    for name in rehearsal.settings.keys() - names:
+    names = dict.fromkeys([*(own.name for agent in agents for own in agent.parameters), "depth"])
+    for name in settings.keys() - names:
         raise unknown("parameter", name, names)
-    return rehearsal
+    players = [(_portable(own.strategy, STRATEGIES), {name: getattr(own, name) for name in variant}) for own in agents]
+    return Rehearsal(_portable(task, TASKS), blocks, players, settings, PLAIN, rule, require_whole("seed", seed, 0))
+
+
+def _portable(definition: Any, built_in: Mapping[str, Any]) -> Any:
+    """What is built in goes by name, so that a worker finds its own copy, for which it has already compiled."""
+    return definition.name if built_in.get(definition.name) == definition else definition
 
 
 def _repeat(
@@ -287,15 +285,16 @@ def _repeat(
             "strategy": [agent.name for agent in rehearsal.agents],
             "set": {name: float(value) for name, value in sorted(rehearsal.settings.items())},
             "formula": list(rehearsal.formulas),
-            **rehearsal.variant,
+            "discount_scope": rehearsal.agents[0].discount_scope,
             **options,
             **asdict(rehearsal.rule),
         },
         "seed": rehearsal.seed,
         "versions": dict(_versions()),
-        "fingerprint": rehearsal.fingerprint(probe),
+        "inputs": {"design": sha256(rehearsal.design.to_csv().encode()).hexdigest(), **code_hashes(rehearsal.agents)},
     }
-    key = sha256(json.dumps(record, default=str).encode()).hexdigest()[:24]
+    definitions = [fingerprint(model) for model in rehearsal.models(probe)]
+    key = sha256(json.dumps([record, definitions], default=str).encode()).hexdigest()[:24]
     store = None if out is None else out / UNFINISHED / key
     studies = [{**case, "run": run + 1} for case in cases for run in range(runs)]
     with executing(running.executor, running.scheduler) as executor:

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from foreplan.analysis.rehearsal import Tables
+from foreplan.api.fitting import LIBRARIES, _versions
 from foreplan.api.progress import progress_bar
+from foreplan.errors import InputError
 
 Labels = Mapping[str, Any]
 """The arguments that set one study apart from the others. They become the first columns of its tables."""
@@ -52,7 +54,7 @@ def run_studies(
             show()
             for index, labels in enumerate(studies):
                 if index not in done:
-                    futures[executor.submit(_as_text, work, labels)] = index
+                    futures[executor.submit(_as_text, work, labels, _versions())] = index
             for future in as_completed(futures):
                 index, text = futures.pop(future), future.result()
                 if store is not None:
@@ -69,8 +71,11 @@ def run_studies(
     return Finished({key: pd.concat([own[key] for own in labelled], ignore_index=True) for key in done[0]}, resumed)
 
 
-def _as_text(work: Callable[..., Tables], labels: Labels) -> str:
+def _as_text(work: Callable[..., Tables], labels: Labels, versions: Mapping[str, str]) -> str:
     """Every result takes this one form, which keeps each digit, whether it comes from a thread, a cluster or a file."""
+    for name in LIBRARIES:
+        if (own := _versions()[name]) != versions[name]:
+            raise InputError(f"A worker has {name} {own}, and this machine {versions[name]}. Install the same on both.")
     return json.dumps({key: table.to_dict("list") for key, table in work(**labels).items()})
 
 

@@ -11,7 +11,6 @@ from foreplan.cli import options as shared
 from foreplan.cli.options import flag, option
 from foreplan.errors import InputError
 
-Task = Annotated[str | None, option("uncertain-planet (default) or noisy-jump.", "NAME")]
 Strategy = Annotated[str, option(shared.STRATEGIES, "NAME")]
 Design = Annotated[Path | None, option("The blocks to play. Default: the task's built-in design.", "FILE")]
 Agents = Annotated[int, option("The agents in each study.")]
@@ -28,9 +27,9 @@ Progress = Annotated[bool | None, flag("--progress/--no-progress", "Show progres
 
 def crossfit(
     out: shared.Out,
-    task: Task = None,
+    task: shared.TaskName = None,
     strategy: Annotated[
-        list[str] | None, option(f"{shared.STRATEGIES} Repeatable. Default: the first three.", "NAME")
+        list[str] | None, option(f"{shared.STRATEGIES} Repeatable. Default: the task's, or the first three.", "NAME")
     ] = None,
     participants: Agents = 100,
     design: Design = None,
@@ -58,7 +57,7 @@ def crossfit(
 
 def recover(
     out: shared.Out,
-    task: Task = None,
+    task: shared.TaskName = None,
     strategy: Strategy = "discounted-pruning",
     participants: Agents = 100,
     design: Design = None,
@@ -85,7 +84,7 @@ def power(
     effect: Annotated[str, option("Differences in depth, in steps, such as 0.1,0.2.", "STEPS,…")] = "0.2",
     participants: Annotated[str, option("Sample sizes, each counting both groups.", "N,…")] = "30,60,120",
     between: Annotated[str, option("group, condition, session, or a column of the design.", "TERM")] = "group",
-    task: Task = None,
+    task: shared.TaskName = None,
     strategy: Strategy = "discounted-pruning",
     design: Design = None,
     runs: Annotated[int, option("The studies for each sample size and effect.")] = 100,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -79,14 +80,14 @@ def recovery_figure(
     return figure
 
 
-def _scatter(axes: Axes, values: pd.DataFrame) -> None:
+def _scatter(axes: Any, values: pd.DataFrame) -> None:
     covered, opacity = values["covered"], float(np.clip(12 / np.sqrt(len(values)), 0.15, 0.8))
     for index, (own, label) in enumerate(((values[covered], "95% interval holds it"), (values[~covered], "misses it"))):
         axes.scatter(own["true"], own["estimate"], 10, alpha=opacity, linewidths=0, label=label, **look(index))
     ends = [*axes.get_xlim(), *axes.get_ylim()]
     axes.axline((min(ends), min(ends)), slope=1, color=GREY, linewidth=0.8)
     axes.set(xlabel="True value", ylabel="Recovered value", xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
-    if axes.get_subplotspec().num1 == 0:  # type: ignore[union-attr]
+    if axes.get_subplotspec().num1 == 0:
         axes.legend(loc="upper left", markerscale=1.8, handletextpad=0.1, fontsize=8.5)
 
 
