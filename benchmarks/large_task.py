@@ -68,6 +68,7 @@ def main(folder: Path, energy: str | None) -> None:
     many.to_csv(folder / "many.csv", index=False)
     task = ("--task", f"{__file__}:grid")
     simulate = ("simulate", *task, "--strategy", "full", "--participants", str(PARTICIPANTS), "--design")
+    refuse = ("simulate", *task, "--participants", "1", "--design")
     fit = ("fit", folder / "sim", *task, "--strategy")
 
     print("| command | wall time | CPU time | peak memory | result |\n|---|--:|--:|--:|---|", flush=True)
@@ -76,7 +77,7 @@ def main(folder: Path, energy: str | None) -> None:
     )
     measure(folder, "fit `full`, with report", *fit, "full", "-o", folder / "full")
     measure(folder, "fit `discounted-pruning`", *fit, "discounted-pruning", "-o", folder / "kappa", until=ESTIMATE)
-    measure(folder, f"simulate {len(many):,} distinct blocks", *simulate, folder / "many.csv", "-o", folder / "many")
+    measure(folder, f"simulate {len(many):,} distinct blocks", *refuse, folder / "many.csv", "-o", folder / "many")
     if energy:
         measure(folder, "fit the energy data, with report", "fit", energy, "-o", folder / "energy")
 

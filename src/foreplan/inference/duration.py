@@ -14,7 +14,9 @@ PATIENCE = 20.0
 LONG = 120.0
 """Seconds from which a fit is announced."""
 SETTING_UP, PER_EFFECTIVE_DRAW = 1500, 50
-"""The gradients that a fit typically needs: before it samples, and for each unit of the ESS that is asked for."""
+"""The gradients that a well-mixing fit needs: before it samples, and for each unit of the ESS that is asked for."""
+SLOW = 4
+"""How many times more it needs where some depths are hard to tell apart, as on long horizons."""
 
 
 def warn_if_long(name: str, gradient: Callable[[], object], rule: StoppingRule, pool: Executor) -> None:
@@ -30,9 +32,9 @@ def warn_if_long(name: str, gradient: Callable[[], object], rule: StoppingRule, 
     each = (time.perf_counter() - began) / done
     if each * needed >= LONG:
         logging.getLogger("foreplan").warning(
-            f"Fitting {name} will take roughly {_in_words(each * needed)}, and longer if it mixes slowly: {done} "
-            f"sweeps took {1000 * each:,.0f} ms each, and about {needed:,.0f} are needed. It is quicker with a lower "
-            "--max-depth or --min-ess, or a strategy without parameters of its own."
+            f"Fitting {name} will take roughly {_in_words(each * needed)} to {_in_words(each * needed * SLOW)}: "
+            f"{done} sweeps took {1000 * each:,.0f} ms each, and a fit needs {needed:,.0f} to {needed * SLOW:,.0f}. "
+            "It is quicker with a lower --max-depth or --min-ess, or a strategy without parameters of its own."
         )
 
 

@@ -18,8 +18,8 @@ from foreplan.tasks import Successors, compile_blocks, sizes
 
 TREE_FAVOUR = 2.5
 """A table's edge costs about this many of a tree's, since its successors must be looked up."""
-TREE_EDGES = 10_000_000
-"""Trees are stored for every played block, so with more edges than this in all, the table is used."""
+SMALL_TREES, TREE_EDGES = 200, 10_000_000
+"""Trees are stored for every played block, so they must be this small, or have at most this many edges in all."""
 SMALLER = " Lower --max-depth, name fewer depths in the task, or fit fewer participants at a time."
 
 
@@ -147,7 +147,7 @@ def _trees_are_smaller(evidence: Evidence, successors: Successors, blocks: int) 
     needed = [evidence.look_aheads(step) for step in evidence.steps]
     in_trees = sum(edges**level for step in needed for look_ahead in step for level in range(1, look_ahead + 1))
     in_table = edges * successors.cost.shape[2] * _backups(evidence)
-    return in_trees <= TREE_FAVOUR * in_table and in_trees * blocks <= TREE_EDGES
+    return in_trees <= TREE_FAVOUR * in_table and in_trees <= max(SMALL_TREES, TREE_EDGES / blocks)
 
 
 def python_scan(advance: Callable, carry: Any, inputs: tuple[np.ndarray, ...]) -> tuple[Any, np.ndarray]:

@@ -71,9 +71,12 @@ ONE = Scaled(0.0)
 
 
 def add_up(xp: Any, terms: Sequence[Scaled]) -> tuple[Scaled, list[Array]]:
-    """The sum of some numbers, and each one's share of it, with one exponential fewer than there are terms."""
+    """The sum of some numbers, and each one's share of it. Up to three terms, it pays to save an exponential."""
     shift, parts = terms[0].shift, [terms[0].factor]
-    for term in terms[1:]:
+    if len(terms) > 3:
+        shift = reduce(xp.maximum, (term.shift for term in terms))
+        parts = [term.factor * xp.exp(term.shift - shift) for term in terms]
+    for term in terms[len(parts) :]:
         gap = shift - term.shift
         ratio, leads = xp.exp(-xp.abs(gap)), gap > 0
         parts = [*(xp.where(leads, part, part * ratio) for part in parts), xp.where(leads, ratio, 1) * term.factor]
