@@ -20,7 +20,7 @@ from foreplan.data.sheets import TableSource, name_key
 from foreplan.errors import InputError, require_whole
 from foreplan.experiment.texts import Texts, built_in_texts, read_texts
 from foreplan.simulation import built_in_design
-from foreplan.tasks import NOISY_JUMP, UNCERTAIN_PLANET, Task, find_task, ring
+from foreplan.tasks import NOISY_JUMP, UNCERTAIN_PLANET, Task, built_in_task, find_task, ring
 
 Row = dict[str, Any]
 
@@ -78,17 +78,18 @@ def make_protocol(
     """The `stored` settings, with those options that are not None in their place, and defaults for the rest."""
     settings = {field.name: stored[field.name] for field in fields(Protocol) if field.name in stored}
     asked = None if task is None else find_task(task)
-    if asked not in (None, UNCERTAIN_PLANET, NOISY_JUMP):
-        raise InputError(f"The page can show uncertain-planet and noisy-jump only, not the task {asked.name}.")
     if design is not None:
         asked, blocks = read_design(design, asked)
+    if asked not in (None, UNCERTAIN_PLANET, NOISY_JUMP):
+        raise InputError(f"The page can show uncertain-planet and noisy-jump only, not the task {asked.name}.")
+    if asked is not None and design is not None:
         settings |= {"task": asked.name, "design": _records(blocks, design)}
     elif not stored or (asked is not None and asked.name != stored["task"]):
         asked = asked or UNCERTAIN_PLANET
         settings |= {"task": asked.name, "design": _records(built_in_design(asked), None)}
     count = len(stored.get("practice", range(PRACTICE_BLOCKS))) if practice is None else practice
     if not stored or require_whole("practice", count, 0, 100) != len(stored["practice"]):
-        settings["practice"] = _practice(find_task(settings["task"]), settings["design"][0], count)
+        settings["practice"] = _practice(built_in_task(settings["task"]), settings["design"][0], count)
     settings["wording"] = stored.get("wording", {}) if wording is None else read_texts(wording)
     settings["bis15_key"] = settings["wording"].get("bis15.key", "")
     settings |= {name: _CHECKS[name](value) for name, value in options.items() if value is not None}
