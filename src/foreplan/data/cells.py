@@ -12,7 +12,10 @@ import pandas as pd
 from foreplan.data.sheets import Sheet
 
 NO_VALUE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!", ".", "-", "–", "—"})
-"""What stands for a missing value where a number or a listed value is expected. In text, only an empty cell does."""
+"""What stands for a missing value where a number or a listed value is expected. In text, most of these are levels."""
+_NO_LEVEL = ("#N/A", "#NULL!", "<NA>", "NaN", "nan")
+"""What only a program writes, and only for a missing value."""
+_YES, _NO = ("yes", "true", "1", "y", "x", "ja", "wahr"), ("no", "false", "0", "n", "nein", "falsch")
 
 _GROUPING = "[ '’]"
 _NOTATIONS = {
@@ -49,7 +52,11 @@ def text(sheet: Sheet, column: str, *, required: bool = False) -> pd.api.extensi
 
 def levels(sheet: Sheet, column: str, *, required: bool = False) -> pd.api.extensions.ExtensionArray:
     """Text in which spellings that differ only in letter case become the commonest one. Genotypes (Aa) keep theirs."""
-    codes, words = pd.factorize(text(sheet, column, required=required))
+    codes, words = pd.factorize(text(sheet, column))
+    gaps = [word in _NO_LEVEL or (word == "NA" and sheet.na_is_missing) for word in words]
+    codes = np.where(np.array([*gaps, True])[codes], -1, codes)
+    if required:
+        _refuse_empty(sheet, column, codes < 0)
     uses = np.bincount(codes[codes >= 0], minlength=len(words))
     keys = [word if re.fullmatch(r"(?i)((\w)/?\2)+", word) else word.casefold() for word in words]
     spelling = {key: word for _, word, key in sorted(zip(uses, words, keys, strict=True))}
@@ -83,6 +90,15 @@ def choices(sheet: Sheet, column: str, allowed: Sequence[Hashable], *, required:
     if required:
         _refuse_empty(sheet, column, indices == -1)
     return indices
+
+
+def has_flags(sheet: Sheet, column: str) -> bool:
+    return any(_loosely(as_text(cell)) in _YES + _NO for cell in sheet.distinct(column)[1])
+
+
+def flags(sheet: Sheet, column: str, also_yes: Sequence[str] = ()) -> np.ndarray:
+    """Which cells say yes. An empty one says no."""
+    return choices(sheet, column, (*_NO, *_YES, *also_yes)) >= len(_NO)
 
 
 def labels(allowed: Sequence[Hashable], indices: np.ndarray, *, gaps: bool = False) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foreplan.data import cells
+from foreplan.data import cells, limits
 from foreplan.data.identity import ID_HEADER, id_header, match_ids, with_participant
 from foreplan.data.sheets import Sheet, TableSource, open_sheet
 from foreplan.data.study import Study, some_of
@@ -29,6 +29,7 @@ def join_covariates(study: Study, sheets: list[Sheet]) -> Study:
         key = [name for name in ("participant", "session") if name in sheet.cells and name in trials]
         for name in set(sheet.cells) & {*own_columns(study.task), "start"} - {*key, "group"}:
             raise sheet.error("the trial table has its own use for this name. Rename the column.", name)
+        limits.require_table(len(trials), len({*trials, *sheet.cells}), f"{sheet.name}, joined to the trials")
         people = _rows_by_key(sheet, key, study)
         row = people.index.get_indexer(trials.set_index(key).index)
         if (row < 0).all():

@@ -7,13 +7,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from foreplan.data import cells, limits, sheets
-from foreplan.data.identity import ID_HEADER, id_header, with_participant
+from foreplan.data import cells, limits, sheets, workbooks
+from foreplan.data.identity import ID_HEADER, bare, id_header, match_ids, with_participant
 from foreplan.errors import InputError
 
 ExclusionSource: TypeAlias = sheets.TableSource | Iterable[str | int]
+_VERDICTS = ("exclude", "excluded", "include", "included")
 
 
 class Exclusions(NamedTuple):
@@ -40,21 +42,49 @@ def read_exclusions(source: ExclusionSource) -> Exclusions:
     except sheets.NoHeaderError:
         assert not isinstance(source, pd.DataFrame)
         return _read_plain_list(Path(os.path.expanduser(source)))
-    return Exclusions(sheet.name, sorted(set(cells.text(sheet, "participant").dropna())), sheet.sha256)
+    return Exclusions(sheet.name, sorted(set(cells.text(sheet, "participant")[_marked(sheet)].dropna())), sheet.sha256)
+
+
+def match_exclusions(exclusions: Exclusions, participants: set[str]) -> dict[str, str]:
+    """The participant that each entry stands for. An ID with a remark is refused, or its owner would stay in."""
+    matches = match_ids(exclusions.ids, participants, exclusions.name, exclusions.verbatim)
+    staying = {bare(name): name for name in participants - set(matches.values())}
+    for entry in exclusions.ids:
+        if entry not in matches and (owner := staying.get(bare(re.split(r"[\s,;:(#]", entry, maxsplit=1)[0]))):
+            raise InputError(
+                f"{exclusions.name}: {entry[:60]!r} is more than the ID {owner}. "
+                "Give each ID alone, and remarks in a column of their own."
+            )
+    return matches
+
+
+def _marked(sheet: sheets.Sheet) -> np.ndarray:
+    """Every row, unless the table lists everyone and has a column that says who is out."""
+    sheet = sheet.spelled(_VERDICTS)
+    verdicts = [name for name in _VERDICTS if name in sheet.cells and cells.has_flags(sheet, name)]
+    if len(verdicts) > 1:
+        raise sheet.error(f"{' and '.join(verdicts)} could each say who is left out. Rename one.")
+    if not verdicts:
+        return np.ones(len(sheet.cells), bool)
+    return cells.flags(sheet, verdicts[0]) == verdicts[0].startswith("ex")
 
 
 def _read_plain_list(path: Path) -> Exclusions:
     content = limits.read_bytes(path, limits.TABLE_BYTES)
-    if path.suffix.lower() in sheets.WORKBOOKS:
-        rows = [row for sheet in sheets.top_rows(path, limits.ROWS) for row in sheet]
+    rows: Iterable[tuple[int, Iterable[str]]]
+    if sheets.is_workbook(path):
+        book = workbooks.worksheets(path, content).values()
+        rows = ((number, row.values()) for sheet in book for number, row in sheet.items())
     else:
-        lines = [re.sub(r"(^|\s)#.*", "", line) for line in sheets.decode(path, content).split("\n")]
-        rows = [re.split(f"[{sheets.SEPARATORS}]", line.replace('"', "")) for line in lines]
-    filled = {number: ids for number, row in enumerate(rows, 1) if (ids := list(filter(None, map(cells.as_text, row))))}
-    for number, ids in filled.items():
+        text = sheets.decode(path, content)
+        limits.require_within(sum(map(text.count, "\n" + sheets.SEPARATORS)), limits.ROWS, "entries", path)
+        lines = (re.sub(r"(^|\s)#.*", "", line) for line in text.split("\n"))
+        rows = enumerate((re.split(f"[{sheets.SEPARATORS}]", line.replace('"', "")) for line in lines), 1)
+    filled = [(number, ids) for number, row in rows if (ids := list(filter(None, map(cells.as_text, row))))]
+    for number, ids in filled:
         if len(ids) > 1 and len(filled) > 1:
             raise InputError(f"{path}, row {number}: a list with several columns needs a header with {ID_HEADER}.")
-    listed = {each for ids in filled.values() for each in ids}
+    listed = {each for _, ids in filled for each in ids}
     # "12 15" is two IDs and "12 fell asleep" one, but "pilot 3" is an ID as it stands.
     for each in [each for each in listed if re.match(r"\d+\s", each)]:
         words = each.split()

@@ -14,14 +14,15 @@ import pandas as pd
 from foreplan.data import limits
 from foreplan.data.cells import as_text
 from foreplan.data.recording import Recording, checked_table
-from foreplan.data.sheets import decode
+from foreplan.data.sheets import decode, find_separator, name_key
 from foreplan.errors import InputError
 from foreplan.tasks import built_in_task
 
 FIELD = "foreplan_block"
 """The field of a jsPsych trial that holds one block's record."""
 FORMAT = 1
-SUFFIXES = (".json", ".jsonl", ".txt", ".csv")
+SUFFIXES = (".json", ".jsonl", ".txt", ".csv", ".tsv")
+_MARKS = (FIELD.encode(), FIELD.encode("utf-16-le"))
 _NEXT_VALUE = re.compile(r"[^\s,]")
 
 
@@ -30,7 +31,7 @@ def recognises(path: Path, named: bool) -> bool:
         return False
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return content.find(FIELD.encode(), 0, limits.TABLE_BYTES) >= 0
+            return any(content.find(mark, 0, limits.TABLE_BYTES) >= 0 for mark in _MARKS)
     except (OSError, ValueError):  # unreadable, or empty
         return False
 
@@ -40,7 +41,7 @@ def read(path: Path) -> Recording:
     content = limits.read_bytes(path, limits.TABLE_BYTES)
     text = decode(path, content).lstrip()
     rows: list[dict[str, Any]] = []
-    tasks, people = set(), set()
+    tasks, people, columns = set(), set(), set[str]()
     try:
         for trial in _json_trials(text) if text.startswith(("[", "{")) else _csv_trials(text):
             record = trial[FIELD]
@@ -51,6 +52,8 @@ def read(path: Path) -> Recording:
             if not record["practice"]:
                 block = {name: value for name, value in record["design"].items() if name != "start"}
                 block |= {name: trial[name] for name in ("group", "session") if name in trial}
+                columns.update(block, *record["steps"])
+                limits.require_table(len(rows) + len(record["steps"]), len(columns), "its steps")
                 rows += [{**block, **step, "participant": participant} for step in record["steps"]]
     except InputError as error:
         raise InputError(f"{path}: {str(error).removesuffix('.')}.") from error
@@ -84,9 +87,17 @@ def _trials_in(value: Any) -> Iterator[dict[str, Any]]:
 
 
 def _csv_trials(text: str) -> Iterator[dict[str, Any]]:
+    if (found := find_separator(text, lambda keys: name_key(FIELD) in keys)) is None:
+        raise InputError(f"it mentions {FIELD}, but is neither JSON nor a table with that column")
+    separator, above = found
     frame = pd.read_csv(
-        io.StringIO(text), dtype=object, na_filter=False, usecols={FIELD, "group", "session"}.__contains__
+        io.StringIO(text.split("\n", above)[-1]),
+        sep=separator,
+        index_col=False,
+        dtype=object,
+        na_filter=False,
+        usecols={FIELD, "group", "session"}.__contains__,
     )
     for trial in frame.to_dict("records"):
-        if trial[FIELD] not in ("", "null", FIELD):  # the header recurs where several results were joined
+        if trial[FIELD] not in ("", "null", "NA", FIELD):  # the header recurs where several results were joined
             yield trial | {FIELD: json.loads(trial[FIELD])}

@@ -26,12 +26,18 @@ _ID_IN_NAME = [
         r"part_([^_]+)_\d",
     )
 ]
+_SCRATCH_NAME = re.compile(r"(te?mp_?(data)?|matlab)([ -].*)?\.mat", re.I)
 _USUAL_COSTS = (2.0, 5.0)
 _TRAINING_BLOCKS = 20
 _HEADER_BYTES = 128
 _MATRIX, _COMPRESSED = 14, 15
 _PLAIN_CLASSES, _SPARSE, _COMPLEX = range(4, 16), 5, 0x800
 _ELEMENT_TYPES = frozenset({1, 2, 3, 4, 5, 6, 7, 9, 12, 13, _MATRIX, 16, 17, 18})
+
+
+def is_scratch_name(name: str) -> bool:
+    """The task's running backup of whoever played last, or a workspace saved under MATLAB's default name."""
+    return _SCRATCH_NAME.fullmatch(name) is not None
 
 
 def participant_of(path: Path) -> str:

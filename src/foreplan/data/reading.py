@@ -13,8 +13,7 @@ import pandas as pd
 from foreplan.data import cells
 from foreplan.data.block_ranges import format_blocks, parse_blocks
 from foreplan.data.covariates import join_covariates, read_covariates
-from foreplan.data.exclusions import Exclusions, ExclusionSource, read_exclusions
-from foreplan.data.identity import match_ids
+from foreplan.data.exclusions import Exclusions, ExclusionSource, match_exclusions, read_exclusions
 from foreplan.data.logs import Log, split_logs
 from foreplan.data.questionnaires.beside_logs import debriefings_of, join_debriefings
 from foreplan.data.screening import NO_RESPONSES, screen
@@ -58,7 +57,7 @@ def read(
         wanted = f"logs or trial tables{f' of the task {asked.name}' if asked else ''}"
         own = [] if asked else ["For a task of your own, add --task FILE.py:NAME."]
         raise InputError(" ".join([f"Found no {wanted} in {some_of(map(str, roots or []))}.", *passed_over, *own]))
-    matches = match_ids(exclusions.ids, {log.participant for log in logs}, exclusions.name, exclusions.verbatim)
+    matches = match_exclusions(exclusions, {log.participant for log in logs})
     kept, left_out, notes = screen(logs, set(matches.values()), sessions, skip_damaged)
     if not kept or sources.task is None:
         raise nobody_left(each.reason for each in left_out)

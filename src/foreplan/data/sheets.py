@@ -5,10 +5,9 @@ import hashlib
 import io
 import os
 import re
-import warnings
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from foreplan.data import limits
+from foreplan.data import limits, workbooks
 from foreplan.data.written import unshield
 from foreplan.errors import InputError
 
@@ -24,8 +23,7 @@ TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 HeaderScore = Callable[[set[str]], int]
 """How well a row's cells, as `name_key`s, fit the header that is looked for. 0: not at all."""
 
-WORKBOOKS = (".xlsx", ".xlsm")
-SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
+SUFFIXES = (".csv", ".tsv", ".txt", *workbooks.SUFFIXES)
 SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**18
 
@@ -43,13 +41,25 @@ def name_key(name: object) -> str:
 class Sheet:
     """`cells` has no empty rows, and its index holds the row numbers that the user sees.
 
-    `decimal_comma` marks a file with semicolons between its cells and commas in its numbers.
+    `decimal_comma` marks a file with semicolons between its cells and commas in its numbers. `bare_na` marks one that
+    quotes its text, but never NA, as R writes them.
     """
 
     name: str
     cells: pd.DataFrame
     sha256: str | None = None
     decimal_comma: bool = False
+    bare_na: bool = False
+
+    @cached_property
+    def na_is_missing(self) -> bool:
+        """Whether the table shows that it writes NA for a missing value, so that NA in its text is no level."""
+        measures = self.cells.loc[:, ~self.cells.columns.isin(["participant", "group", "session"])]
+        columns = ({str(cell).strip() for cell in _distinct(column)[1]} - {""} for _, column in measures.items())
+        return self.bare_na or any(
+            "NA" in own and len(own) > 1 and all(re.fullmatch(r"NA|-?\d[\d.,e+-]*", cell) for cell in own)
+            for own in columns
+        )
 
     def error(self, problem: str, column: str | None = None, position: int | np.integer | None = None) -> InputError:
         row = "" if position is None else f", row {self.cells.index[position]}"
@@ -86,7 +96,7 @@ def open_sheet(source: TableSource, score: HeaderScore, kind: str, header: str) 
         raise InputError(f"The {kind} must be a path or a DataFrame, not {type(source).__name__}.")
     path = Path(os.path.expanduser(source))
     content = limits.read_bytes(path, limits.TABLE_BYTES)
-    sheet = (_from_workbook if path.suffix.lower() in WORKBOOKS else _from_text)(path, content, score)
+    sheet = (_from_workbook if is_workbook(path) else _from_text)(path, content, score)
     if sheet is None:
         raise NoHeaderError(f"{path}: none of its first {limits.HEADER_ROWS} rows is a header with {header}.")
     return replace(sheet, sha256=hashlib.sha256(content).hexdigest())
@@ -95,18 +105,17 @@ def open_sheet(source: TableSource, score: HeaderScore, kind: str, header: str) 
 def has_header(path: Path, score: HeaderScore) -> bool:
     """Whether a file of unknown content starts like the table that is looked for."""
     try:
-        if path.suffix.lower() in WORKBOOKS:
-            return any(_find_header(rows, score)[0] for rows in top_rows(path))
+        if is_workbook(path):
+            return bool(_workbook_headers(path, limits.read_bytes(path, limits.TABLE_BYTES), score))
         head = limits.read_bytes(path, limits.TABLE_BYTES, head=_HEAD_BYTES)
         # The column names are ASCII, so a look at them needs no encoding.
-        return _find_separator(head.replace(b"\0", b"").decode("ascii", "ignore"), score) is not None
+        return find_separator(head.replace(b"\0", b"").decode("ascii", "ignore"), score) is not None
     except InputError:
         return False
 
 
-def top_rows(path: Path, count: int = limits.HEADER_ROWS) -> list[list[list[str]]]:
-    """The first rows of each visible sheet of a workbook."""
-    return [rows for _, rows in _worksheets(path, limits.read_bytes(path, limits.TABLE_BYTES), count)]
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in workbooks.SUFFIXES
 
 
 def decode(path: Path, content: bytes) -> str:
@@ -127,15 +136,15 @@ def _distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     return codes, [*cells.tolist(), ""]
 
 
-def _find_header(rows: Iterable[Sequence[str]], score: HeaderScore) -> tuple[int, int]:
+def _find_header(rows: Iterable[Iterable[str]], score: HeaderScore) -> tuple[int, int]:
     """The best score among the first rows, and the position of the first row that has it."""
     scores = [score({name_key(cell) for cell in row} - {""}) for row in islice(rows, limits.HEADER_ROWS)]
     return (max(scores), int(np.argmax(scores))) if scores else (0, 0)
 
 
-def _find_separator(text: str, score: HeaderScore) -> tuple[str, int] | None:
+def find_separator(text: str, score: HeaderScore) -> tuple[str, int] | None:
     """The separator under which some line is the best header, and that line's position."""
-    lines = [line[: csv.field_size_limit()] for line in re.split("\r\n?|\n", text[:_HEAD_BYTES], maxsplit=99)[:99]]
+    lines = [line[: limits.CELL_CHARACTERS] for line in re.split("\r\n?|\n", text[:_HEAD_BYTES], maxsplit=99)[:99]]
     found = {
         separator: _find_header((next(_records([line], separator), []) for line in lines), score)
         for separator in SEPARATORS
@@ -151,83 +160,77 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 def _from_text(path: Path, content: bytes, score: HeaderScore) -> Sheet | None:
     text = decode(path, content)
     limits.require_within(text.count("\n"), limits.ROWS, "rows", path)
-    if (found := _find_separator(text, score)) is None:
+    if (found := find_separator(text, score)) is None:
         return None
     separator, above = found
     body = text.split("\n", above)[-1].rstrip("\n")
+    plain = body.encode()
+    limits.require_within(max(map(len, io.BytesIO(plain))) / limits.MB, limits.LINE_MB, "MB in a line", path)
     try:
-        widths = np.fromiter(map(len, _records(io.StringIO(body), separator)), int)
-        limits.require_within(widths.max(), limits.COLUMNS, "columns", path)
-        limits.require_within(widths.max() * len(widths), limits.CELLS, "cells", path)
+        numbers, plain = _rectangle(path, plain, separator, above + 1)
         grid = pd.read_csv(
-            io.BytesIO(body.encode()),
+            io.BytesIO(plain),
             sep=separator,
-            names=range(widths.max()),
+            header=None,
             dtype=object,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-        ).set_axis(np.arange(len(widths)) + above + 1)
+        ).set_axis(numbers)
     except InputError:
         raise
     except (csv.Error, ValueError) as error:
         raise InputError(f"{path}: not a well-formed table; look for an unclosed quote ({error}).") from error
-
-    header = list(grid.iloc[0])
-    width = max(place for place, name in enumerate(header, 1) if name.strip())
-    uneven = _filled(grid[widths < width]).index.union(_filled(grid.iloc[:, widths[0] :]).index)
-    if len(uneven):
-        count = int(widths[uneven[0] - above - 1])
-        raise InputError(f"{path}, row {uneven[0]}: it has {count} cell{'s' * (count != 1)}, and the header {width}.")
     comma = separator == ";" and "," in body and re.search(r'(?m)\d,\d+[ "]*(;|$)', body) is not None
-    return Sheet(str(path), _tidy(grid.iloc[1:], header), decimal_comma=comma)
+    bare_na = body.startswith('"') and '"NA"' not in body
+    return Sheet(str(path), _tidy(grid.iloc[1:], list(grid.iloc[0])), decimal_comma=comma, bare_na=bare_na)
+
+
+def _rectangle(path: Path, table: bytes, separator: str, first: int) -> tuple[np.ndarray, bytes]:
+    """The rows' numbers, and the table without empty, short rows and what lies right of the header's last name.
+
+    pandas would pad every row to the width of the widest.
+    """
+
+    def records() -> Iterator[list[str]]:
+        return _records(io.TextIOWrapper(io.BytesIO(table), "utf-8"), separator)
+
+    header = next(records())
+    width = max(place for place, name in enumerate(header, 1) if name.strip())
+    widths = np.fromiter(map(len, records()), int)
+    limits.require_table(int((widths >= width).sum()), width, path)
+    if (widths != width).any():
+        writer = csv.writer(even := io.StringIO(), delimiter=separator)
+        for number, record in enumerate(records(), first):
+            if "".join(record if len(record) < width else record[len(header) :]).strip():
+                cells = f"{len(record)} cell{'s' * (len(record) != 1)}"
+                raise InputError(f"{path}, row {number}: it has {cells}, and the header {width}.")
+            if len(record) >= width:
+                writer.writerow(record[:width])
+        table = even.getvalue().encode()
+    return np.flatnonzero(widths >= width) + first, table
+
+
+def _workbook_headers(path: Path, content: bytes, score: HeaderScore) -> dict[str, int]:
+    """The header's row in each sheet that has one."""
+    tops = workbooks.worksheets(path, content, limits.HEADER_ROWS)
+    found = {title: _find_header((row.values() for row in rows.values()), score) for title, rows in tops.items()}
+    return {title: list(tops[title])[place] for title, (fit, place) in found.items() if fit}
 
 
 def _from_workbook(path: Path, content: bytes, score: HeaderScore) -> Sheet | None:
-    headers = {title: _find_header(rows, score) for title, rows in _worksheets(path, content, limits.HEADER_ROWS)}
-    titles = [title for title, (fit, _) in headers.items() if fit]
-    if not titles:
+    headers = _workbook_headers(path, content, score)
+    if not headers:
         return None
-    if len(titles) > 1:
-        raise InputError(f"{path}: the sheets {' and '.join(titles)} could each be meant. Give a file with just one.")
-    [(title, rows)] = _worksheets(path, content, limits.ROWS + 1, only=titles[0])
-    above = headers[title][1]
-    limits.require_within(len(rows), limits.ROWS, "rows", path)
-    limits.require_within(len(rows) * max(map(len, rows)), limits.CELLS, "cells", path)
-    grid = pd.DataFrame(rows[above:], index=range(above + 1, len(rows) + 1), dtype=object).fillna("")
-    return Sheet(str(path), _tidy(grid.iloc[1:], list(grid.iloc[0])))
-
-
-def _worksheets(path: Path, content: bytes, count: int, only: str | None = None) -> list[tuple[str, list[list[str]]]]:
-    import openpyxl
-
-    try:
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        limits.require_within(unpacked / limits.MB, limits.TABLE_BYTES // limits.MB, "MB when unpacked", path)
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter here
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            return [(sheet.title, _shown_rows(path, sheet, count)) for sheet in visible if only in (None, sheet.title)]
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        raise InputError(f"{path}: not a readable xlsx workbook ({error}).") from error
-
-
-def _shown_rows(path: Path, worksheet: Any, count: int) -> list[list[str]]:
-    worksheet.reset_dimensions()  # some programs state a wrong size, which would cut the table short
-    rows = []
-    for row in islice(worksheet.iter_rows(), count):
-        limits.require_within(len(row), limits.COLUMNS, "columns", path)
-        rows.append([_shown(cell) for cell in row])
-    return rows
-
-
-def _shown(cell: Any) -> str:
-    """A cell as text, with the leading zeros that a format such as 00000 shows."""
-    if type(cell.value) is int and cell.number_format.startswith("000") and not cell.number_format.strip("0"):
-        return str(cell.value).zfill(len(cell.number_format))
-    return "" if cell.value is None else str(cell.value)
+    if len(headers) > 1:
+        raise InputError(f"{path}: the sheets {' and '.join(headers)} could each be meant. Give a file with just one.")
+    [(title, first)] = headers.items()
+    rows = workbooks.worksheets(path, content, only=title)[title]
+    header, numbers = rows[first], [number for number in rows if number > first]
+    limits.require_table(len(numbers), len(header), path)
+    limits.require_within(len(numbers) * len(header), limits.WORKBOOK_CELLS, "cells", path)
+    cells = [[rows[number].get(column, "") for column in header] for number in numbers]
+    return Sheet(str(path), _tidy(pd.DataFrame(cells, numbers, list(header), dtype=object), list(header.values())))
 
 
 def _filled(grid: pd.DataFrame) -> pd.DataFrame:

@@ -43,6 +43,10 @@ def from_frame(frame: pd.DataFrame, task: Task | None) -> Sources:
 def from_paths(roots: Sequence[Path], task: Task | None) -> Sources:
     candidates, others = find_candidates(roots, task)
     sources = Sources(passed_over=others)
+    for file in [file for file in candidates if matlab.is_scratch_name(file.path.name) and [file.path] != list(roots)]:
+        candidates.remove(file)
+        sources.passed_over.append(file.path)
+        sources.notes.append(f"{file.path} was not used, being a scratch file. To use it, name it by its owner's ID.")
     logs = [(file, log) for file in candidates if file.is_log and (log := _read_log(file, task, sources))]
     tables = []
     for file in _without_outputs([file for file in candidates if not file.is_log], logs, sources):

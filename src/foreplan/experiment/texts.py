@@ -39,10 +39,10 @@ def read_texts(source: str | os.PathLike[str]) -> dict[str, Any]:
         for name, value in own.items():
             _check_entry(name, value, built_in)
         _check_together(built_in | own)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML ({error}).") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML ({error}).") from error
     return own
 
 

@@ -19,7 +19,6 @@ FORM = (
     "before each reversed item; or give a table with the columns item, subscale and reversed."
 )
 _SPELLINGS = {name_key(name): name for name in SUBSCALES} | {"attention": "attentional"}
-_YES, _NO = ("yes", "true", "1", "y", "r", "x"), ("no", "false", "0", "n")
 
 
 class Item(NamedTuple):
@@ -34,7 +33,7 @@ def read_key(key: KeySource | None) -> list[Item]:
     if key is None:
         raise InputError(f"BIS-15 versions order their items differently, so it needs --key (Python: key=). {FORM}")
     if isinstance(key, str) and "=" in key and not os.path.isfile(key):
-        parts = re.split(r"(?i)((?:non[-_ ]?)?[a-z]+)\s*=", key)
+        parts = re.split(r"(?i)(?<![a-z])((?:non[-_ ]?)?[a-z]+)\s*=", key)
         if parts[0].strip():
             raise InputError(f"The key starts with {parts[0].strip()!r}, which is no subscale. {FORM}")
         listed = zip(parts[1::2], parts[2::2], strict=True)
@@ -71,8 +70,9 @@ def _from_table(source: TableSource) -> list[Item]:
     sheet = open_sheet(source, lambda keys: len(keys & {"item", "subscale"}), "key", "item, subscale and reversed")
     sheet = sheet.spelled(names)
     sheet.require(names)
-    flags = cells.choices(sheet, "reversed", _YES + _NO)
+    flags = cells.flags(sheet, "reversed", also_yes=["r"])
+    if not flags.any():
+        dashes = cells.text(sheet, "reversed").isin(["-", "–"])
+        cells.refuse(sheet, "reversed", dashes, "could mean reversed or not. Write yes or no")
     rows = zip(cells.text(sheet, "item", required=True), cells.text(sheet, "subscale", required=True), strict=True)
-    return [
-        Item(item, _subscale(scale), 0 <= flag < len(_YES)) for (item, scale), flag in zip(rows, flags, strict=True)
-    ]
+    return [Item(item, _subscale(scale), bool(flag)) for (item, scale), flag in zip(rows, flags, strict=True)]
