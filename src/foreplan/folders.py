@@ -30,11 +30,25 @@ def staged(folder: Path, patterns: tuple[str, ...], overwrite: bool) -> Iterator
     """
     require_free(folder, patterns, overwrite)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
-        yield Path(scratch)
-        for path in sorted(Path(scratch).rglob("*")):
-            target = folder / path.relative_to(scratch)
-            if path.is_dir():
-                target.mkdir(exist_ok=True)
-            else:
-                os.replace(path, target)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
+            yield Path(scratch)
+            try:
+                _move(Path(scratch), folder)
+            except KeyboardInterrupt:  # stopping halfway would mix new results with old ones
+                _move(Path(scratch), folder)
+                raise
+    except OSError as error:
+        if error.errno and (error.filename is None or ".writing-" in str(error.filename)):
+            raise OSError(error.errno, error.strerror, str(folder)) from error
+        raise
+
+
+def _move(scratch: Path, folder: Path) -> None:
+    """Folders come first, since making them is what a full disk can still refuse."""
+    for path in sorted(scratch.rglob("*"), key=lambda path: (not path.is_dir(), path)):
+        target = folder / path.relative_to(scratch)
+        if path.is_dir():
+            target.mkdir(exist_ok=True)
+        else:
+            os.replace(path, target)
