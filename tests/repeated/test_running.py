@@ -171,7 +171,7 @@ def test_a_missing_extra_is_named(command, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     status, said = command("recover --scheduler unused -o", tmp_path)
     assert status == 2
-    assert "foreplan[cluster]" in said
+    assert ".[cluster]" in said
 
 
 @pytest.mark.usefixtures("recovered")

@@ -16,7 +16,7 @@ import pytest
 
 import foreplan
 from foreplan import InputError, Outcome, Parameter, Strategy, Task, Transition
-from foreplan.api.resuming import fingerprint
+from foreplan.api.provenance import fingerprint
 from foreplan.cli import main
 from foreplan.data import Study
 from foreplan.inference import duration

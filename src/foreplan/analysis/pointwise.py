@@ -65,7 +65,8 @@ def summarise_blocks(model: Model, draws: Draw) -> Pointwise:
             terms.append(result[0].ravel().copy())
         return np.array(terms), np.array(means), shares, squares
 
-    ratios, shares, squares, means = Ratios(layout.row.size, len(chosen)), np.zeros(capped.shape), 0.0, []
+    ratios, shares, squares = Ratios(layout.row.size, len(chosen)), np.zeros(capped.shape), 0.0
+    means: list[np.ndarray] = []
     batches = [chosen[start : start + BATCH] for start in range(0, len(chosen), BATCH)]
     program(*chosen[0])  # compiles once, before threads race to
     with threads() as pool:

@@ -2,24 +2,17 @@
 
 import glob
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from foreplan.api.arguments import Strategies, listed
 from foreplan.data import read_design, write_table
 from foreplan.errors import InputError
 from foreplan.folders import require_free, staged
-from foreplan.planning import Strategy
 from foreplan.simulation.designs import BLOCKS
 from foreplan.simulation.search import evaluate, rivals, search
 from foreplan.tasks import Task, find_task
-
-Strategies = str | Strategy | Sequence[str | Strategy] | None
-
-
-def listed(strategy: Strategies) -> list[str | Strategy]:
-    return [strategy] if isinstance(strategy, str | Strategy) else list(strategy or ())
 
 
 def design(

@@ -45,7 +45,7 @@ def _cluster(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise InputError('--scheduler needs Dask. Install it with: pip install "foreplan[cluster]"') from None
+        raise InputError('--scheduler needs Dask. In foreplan\'s folder, run: pip install ".[cluster]"') from None
     if not address.strip():
         raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
     try:

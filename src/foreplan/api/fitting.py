@@ -1,45 +1,41 @@
 """From a study to a fit."""
 
-import os
-import platform
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 from threading import Thread
 from typing import Any
 
-import numpy as np
-
 from foreplan.analysis.fitted import ModelResult, fit_model
 from foreplan.analysis.order import order_notes
 from foreplan.analysis.synthesis import Synthesis
+from foreplan.api.arguments import Folder, Strategies, listed
 from foreplan.api.progress import progress_bar
+from foreplan.api.provenance import code_hashes, fingerprint, library_versions
 from foreplan.api.results import FILES, Fit
-from foreplan.api.resuming import code_hashes, fingerprint, forget_unfinished, resumed
+from foreplan.api.resuming import forget_unfinished, resumed
 from foreplan.api.search import DEFAULT_STRATEGIES, search
 from foreplan.api.storage import FORMAT
 from foreplan.data import Study
-from foreplan.errors import InputError, require_whole, unknown
+from foreplan.errors import InputError, require_whole
 from foreplan.folders import require_free
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.hierarchy import make_model
-from foreplan.model.population import prior_names
+from foreplan.model.population import check_priors, prior_names
 from foreplan.model.regression import Regression, make_regression
 from foreplan.model.task_predictors import MetaSettings
-from foreplan.planning import Agent, Prior, Strategy, make_agent
+from foreplan.planning import Agent, Strategy, make_agent
 from foreplan.planning.defaults import distinct_strategies
 
-LIBRARIES = ("foreplan", "jax", "jaxlib", "numpy", "pandas", "arviz-stats")
 AT_CHANCE = "at chance: no model predicts their choices"
 
 
 def fit(
     study: Study,
-    strategy: str | Strategy | Sequence[str | Strategy] | None = None,
+    strategy: Strategies = None,
     formula: str | Sequence[str] | None = None,
     *,
     depth_rule: str | None = None,
@@ -56,7 +52,7 @@ def fit(
     max_r_hat: float = StoppingRule.max_r_hat,
     max_draws: int = StoppingRule.max_draws,
     seed: int = 0,
-    out: str | os.PathLike[str] | None = None,
+    out: Folder = None,
     overwrite: bool = False,
     progress: bool | None = None,
 ) -> Fit:
@@ -76,7 +72,7 @@ def fit(
     if out is not None:
         require_free(Path(out), FILES, overwrite)
     rule, seed = StoppingRule(chains, min_ess, max_r_hat, max_draws), require_whole("seed", seed, 0)
-    formulas, named = _listed(formula), _listed(strategy)
+    formulas, named = listed(formula), listed(strategy)
     if as_published:
         if formulas or depth_rule not in (None, "independent") or discount_scope not in (None, "choice"):
             raise InputError("--as-published fixes the formula, the depth rule and the discount scope. Leave them out.")
@@ -98,7 +94,7 @@ def fit(
     outcomes = list(dict.fromkeys(own.name for agent in possible for own in agent.choice_parameters))
     settle = partial(make_regression, texts=formulas, outcomes=outcomes, meta=MetaSettings(meta_noise, meta_cost))
     regression = settle(study)
-    priors = _priors(
+    priors = check_priors(
         prior or {}, list(dict.fromkeys(name for own in possible for name in prior_names(own, regression)))
     )
     options = {
@@ -122,7 +118,7 @@ def fit(
 
         if out is None or (len(agents) == 1 and named and not drop_at_chance):
             return fresh()
-        settings = [agent.name, options | {"strategy": None}, seed, _versions(), *fingerprint(model)]
+        settings = [agent.name, options | {"strategy": None}, seed, library_versions(), *fingerprint(model)]
         return resumed(Path(out), regression.study, agent, settings, fresh)
 
     def fit_all(regression: Regression) -> Synthesis:
@@ -142,10 +138,6 @@ def fit(
     return result
 
 
-def _listed(given: Any) -> list:
-    return [given] if isinstance(given, str | Strategy) else list(given or ())
-
-
 def _agents(study: Study, strategies: Sequence[str | Strategy], variant: Mapping[str, Any]) -> list[Agent]:
     agents = [make_agent(study.task, own, int(study.trials["steps"].max()), **variant) for own in strategies]
     for agent in agents:
@@ -154,11 +146,6 @@ def _agents(study: Study, strategies: Sequence[str | Strategy], variant: Mapping
         if any(own.name.lower() == agent.name.lower() and own.strategy != agent.strategy for own in agents):
             raise InputError(f"Two different strategies are named {agent.strategy.name}. Rename one.")
     return list({agent.name: agent for agent in agents}.values())
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
 
 
 def _record(
@@ -176,25 +163,7 @@ def _record(
         "confounds": order_notes(regression),
         "options": {**study.options, **options},
         "seed": seed,
-        "versions": dict(_versions()),
+        "versions": dict(library_versions()),
         "inputs": dict(study.inputs),
         "timings": {"fit": round(seconds, 3)},
     }
-
-
-def _priors(given: Mapping[str, Sequence[float] | float], names: list[str]) -> dict[str, Prior]:
-    priors = {}
-    for name, numbers in given.items():
-        if name not in names:
-            raise unknown("prior", name, names)
-        own = np.ravel(numbers).tolist()
-        own = [0, 1, *own] if name == "block" else own
-        if len(own) != len(Prior._fields) or not np.isfinite(own).all() or min(own[1:]) <= 0:
-            form = (
-                "one positive scale"
-                if name == "block"
-                else "a mean, its positive sd, and a positive scale for the spread"
-            )
-            raise InputError(f"The prior of {name} needs {form}, not {numbers}.")
-        priors[name] = Prior(*map(float, own))
-    return priors

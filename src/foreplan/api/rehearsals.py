@@ -1,61 +1,29 @@
 """Planning a study by simulation: `crossfit`, `recover` and `power`."""
 
-import json
-import os
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
-from hashlib import sha256
 from math import isfinite
 from numbers import Real
-from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from foreplan.analysis.confusion import cross_fit_study, matrices, pick_rates
 from foreplan.analysis.detection import detect_in_study, find_contrast, summarise_power
 from foreplan.analysis.effects import Effects
 from foreplan.analysis.recovery import recover_study, summarise_recovery
 from foreplan.analysis.rehearsal import REPEATED, Rehearsal, Tables
-from foreplan.api.designing import Strategies, listed
-from foreplan.api.executors import executing
-from foreplan.api.fitting import _versions
-from foreplan.api.rehearsal_results import CrossFit, Power, Recovery, Rehearsed
-from foreplan.api.resuming import UNFINISHED, code_hashes, fingerprint, forget_unfinished
-from foreplan.api.runner import Labels, run_studies
-from foreplan.api.storage import FORMAT
-from foreplan.data import Study, read_design
-from foreplan.errors import InputError, require_whole, unknown
-from foreplan.folders import require_free
+from foreplan.api.arguments import Design, Folder, Strategies, listed
+from foreplan.api.rehearsal_results import CrossFit, Power, Recovery
+from foreplan.api.rehearsing import Running, make_rehearsal, repeat
+from foreplan.errors import InputError, require_whole
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.formula import parse_formula
-from foreplan.planning import STRATEGIES, Strategy, make_agent
-from foreplan.simulation import built_in_design
-from foreplan.tasks import TASKS, Task, find_task
+from foreplan.planning import Strategy
+from foreplan.tasks import Task
 
-DEFAULT_TASK = "uncertain-planet"
-PLAIN = ("depth ~ 1",)
-PAPER_STRATEGIES = ("full", "pruning", "discounted-pruning")
 PAPER_VALUES = {"beta": 3.0, "theta": 0.0, "kappa": 10.0}
-MAX_RUNS = 10_000
-
-Design: TypeAlias = str | os.PathLike[str] | pd.DataFrame | None
-Folder = str | os.PathLike[str] | None
-Result = TypeVar("Result", bound=Rehearsed)
-
-
-class _Running(NamedTuple):
-    """The options that have no bearing on the numbers."""
-
-    out: Folder
-    overwrite: bool
-    executor: Executor | None
-    scheduler: str | None
-    progress: bool | None
 
 
 def crossfit(
@@ -90,7 +58,7 @@ def crossfit(
     """
     variant = {"depth_rule": depth_rule, "discount_scope": discount_scope, "lapse": lapse}
     rule = StoppingRule(chains, min_ess, max_r_hat, max_draws)
-    rehearsal = _rehearsal(task, design, listed(strategy), variant, set, rule, seed)
+    rehearsal = make_rehearsal(task, design, listed(strategy), variant, set, rule, seed)
     names = [agent.name for agent in rehearsal.agents]
     if len(names) < 2 or len(dict.fromkeys(names)) < len(names):
         raise InputError(f"Cross-fitting needs two or more strategies, each named once, not {', '.join(names)}.")
@@ -104,8 +72,8 @@ def crossfit(
 
     work = partial(cross_fit_study, rehearsal, participants, elpd)
     options, cases = {"participants": int(participants), "vary": vary, "elpd": elpd}, [{"true": own} for own in names]
-    running = _Running(out, overwrite, executor, scheduler, progress)
-    return _repeat(CrossFit, rehearsal, probe, options, work, cases, runs, conclude, running)
+    running = Running(out, overwrite, executor, scheduler, progress)
+    return repeat(CrossFit, rehearsal, probe, options, work, cases, runs, conclude, running)
 
 
 def _paper_values(rehearsal: Rehearsal) -> dict[str, float]:
@@ -147,15 +115,15 @@ def recover(
     """
     variant = {"depth_rule": depth_rule, "discount_scope": discount_scope, "lapse": lapse}
     rule = StoppingRule(chains, min_ess, max_r_hat, max_draws)
-    rehearsal = _rehearsal(task, design, [strategy], variant, set, rule, seed)
+    rehearsal = make_rehearsal(task, design, [strategy], variant, set, rule, seed)
     probe = rehearsal.play(0, participants, 0).study
 
     def conclude(tables: Tables) -> Tables:
         return tables | {"summary": summarise_recovery(tables["participants"], tables["blocks"])}
 
     work, options = partial(recover_study, rehearsal, participants), {"participants": int(participants)}
-    running = _Running(out, overwrite, executor, scheduler, progress)
-    return _repeat(Recovery, rehearsal, probe, options, work, [{}], runs, conclude, running)
+    running = Running(out, overwrite, executor, scheduler, progress)
+    return repeat(Recovery, rehearsal, probe, options, work, [{}], runs, conclude, running)
 
 
 def power(
@@ -191,7 +159,7 @@ def power(
     """
     variant = {"depth_rule": depth_rule, "discount_scope": discount_scope, "lapse": lapse}
     rule = StoppingRule(chains, min_ess, max_r_hat, max_draws)
-    rehearsal = _rehearsal(task, design, [strategy], variant, set, rule, seed)
+    rehearsal = make_rehearsal(task, design, [strategy], variant, set, rule, seed)
     (agent,) = rehearsal.agents
     sizes = sorted({require_whole("participants", size, 2) for size in np.ravel(participants).tolist()})
     effects = np.ravel(effect).tolist()
@@ -202,7 +170,7 @@ def power(
     if term == "condition" and agent.task.condition and term not in rehearsal.design:
         term = agent.task.condition.name
     between = term + colon + level
-    formulas = [formula] if isinstance(formula, str) else list(formula or ())
+    formulas = listed(formula)
     if not any(parse_formula(own)[0] == "depth" for own in formulas):
         formulas.insert(0, f"depth ~ C(`{term}`)" if term in rehearsal.design else f"depth ~ {term}")
     rehearsal = replace(rehearsal, formulas=formulas)
@@ -221,89 +189,6 @@ def power(
     cases = [{"participants": size, "effect": own} for size in sizes for own in effects]
     work, running = (
         partial(detect_in_study, rehearsal, between),
-        _Running(out, overwrite, executor, scheduler, progress),
+        Running(out, overwrite, executor, scheduler, progress),
     )
-    return _repeat(Power, rehearsal, probe.study, options, work, cases, runs, conclude, running)
-
-
-def _rehearsal(
-    task: str | Task | None,
-    design: Design,
-    strategies: Sequence[str | Strategy],
-    variant: Mapping[str, Any],
-    settings: Mapping[str, float] | None,
-    rule: StoppingRule,
-    seed: int,
-) -> Rehearsal:
-    """Check the options that all three share."""
-    if design is None:
-        task = find_task(task or DEFAULT_TASK)
-        blocks = built_in_design(task)
-    else:
-        task, blocks = read_design(design, task)
-    settings, horizon = dict(settings or {}), int(blocks["steps"].max())
-    agents = [make_agent(task, own, horizon, **variant) for own in strategies or task.strategies or PAPER_STRATEGIES]
-    if "lapse" in settings and not any(agent.lapse for agent in agents):
-        agents = [replace(agent, lapse=True) for agent in agents]
-    for agent in agents:
-        if not agent.strategy.plans:
-            raise InputError(f"The strategy {agent.name} does not plan, so it cannot be fitted.")
-    names = dict.fromkeys([*(own.name for agent in agents for own in agent.parameters), "depth"])
-    for name in settings.keys() - names:
-        raise unknown("parameter", name, names)
-    players = [(_portable(own.strategy, STRATEGIES), {name: getattr(own, name) for name in variant}) for own in agents]
-    return Rehearsal(_portable(task, TASKS), blocks, players, settings, PLAIN, rule, require_whole("seed", seed, 0))
-
-
-def _portable(definition: Any, built_in: Mapping[str, Any]) -> Any:
-    """What is built in goes by name, so that a worker finds its own copy, for which it has already compiled."""
-    return definition.name if built_in.get(definition.name) == definition else definition
-
-
-def _repeat(
-    kind: type[Result],
-    rehearsal: Rehearsal,
-    probe: Study,
-    options: Mapping[str, Any],
-    work: Callable[..., Tables],
-    cases: Sequence[Labels],
-    runs: int,
-    conclude: Callable[[Tables], Tables],
-    running: _Running,
-) -> Result:
-    """Run each case `runs` times. Saved studies are filed under all that decides their numbers, so runs never mix."""
-    began, out = time.perf_counter(), None if running.out is None else Path(running.out)
-    runs = require_whole("runs", runs, 1, MAX_RUNS)
-    if out is not None:
-        require_free(out, kind.files(), running.overwrite)
-    record: dict[str, Any] = {
-        "format": FORMAT,
-        "analysis": kind.NAME,
-        "task": probe.task.name,
-        "blocks": len(rehearsal.design),
-        "options": {
-            "strategy": [agent.name for agent in rehearsal.agents],
-            "set": {name: float(value) for name, value in sorted(rehearsal.settings.items())},
-            "formula": list(rehearsal.formulas),
-            "discount_scope": rehearsal.agents[0].discount_scope,
-            **options,
-            **asdict(rehearsal.rule),
-        },
-        "seed": rehearsal.seed,
-        "versions": dict(_versions()),
-        "inputs": {"design": sha256(rehearsal.design.to_csv().encode()).hexdigest(), **code_hashes(rehearsal.agents)},
-    }
-    definitions = [fingerprint(model) for model in rehearsal.models(probe)]
-    key = sha256(json.dumps([record, definitions], default=str).encode()).hexdigest()[:24]
-    store = None if out is None else out / UNFINISHED / key
-    studies = [{**case, "run": run + 1} for case in cases for run in range(runs)]
-    with executing(running.executor, running.scheduler) as executor:
-        tables, resumed = run_studies(kind.NAME, work, studies, executor, store, running.progress)
-    record["options"]["runs"] = runs
-    failed = int((~tables["fits"]["converged"]).sum())
-    record |= {"converged": not failed, "not_converged": failed, "studies": len(studies), "resumed": resumed}
-    result = kind(record | {"timings": {"fits": round(time.perf_counter() - began, 3)}}, **conclude(tables))
-    if out is not None:
-        result.save(out, running.overwrite)
-        forget_unfinished(out)
-    return result
+    return repeat(Power, rehearsal, probe.study, options, work, cases, runs, conclude, running)

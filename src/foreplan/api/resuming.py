@@ -4,19 +4,16 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from foreplan.analysis.fitted import MODEL_TABLES, ModelResult
 from foreplan.api.storage import FORMAT, Contents, read_contents, write_contents
 from foreplan.data import Study
-from foreplan.model.hierarchy import Model
-from foreplan.planning import STRATEGIES, Agent
-from foreplan.tasks import TASKS
+from foreplan.planning import Agent
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -51,23 +48,6 @@ def resumed(out: Path, study: Study, agent: Agent, settings: Any, fit: Callable[
     write_contents(scratch, Contents({"format": FORMAT, "models": [model.record]}, tables, {model.name: model.tree()}))
     scratch.rename(folder)
     return model
-
-
-def code_hashes(agents: Iterable[Agent]) -> dict[str, str]:
-    """The SHA-256 of each file that a task or strategy was loaded from."""
-    return {
-        own.source.path: own.source.sha256 for agent in agents for own in (agent.task, agent.strategy) if own.source
-    }
-
-
-def fingerprint(model: Model) -> list[Any]:
-    """Of the user's own definitions: their files, and the likelihood they give, which follows what those import too."""
-    agent, population = model.evidence.agent, model.population
-    if agent.task in TASKS.values() and agent.strategy in STRATEGIES.values():
-        return []
-    z = 2 * np.sin(np.arange(population.spread_of.size) + 1.0).reshape(population.spread_of.shape)
-    probe = model.log_likelihood(z, np.zeros(population.intercepts))
-    return [code_hashes([agent]), agent.parameters, agent.depths, hashlib.sha256(probe.tobytes()).hexdigest()]
 
 
 def forget_unfinished(out: Path) -> None:

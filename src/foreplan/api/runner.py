@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from foreplan.analysis.rehearsal import Tables
-from foreplan.api.fitting import LIBRARIES, _versions
 from foreplan.api.progress import progress_bar
+from foreplan.api.provenance import LIBRARIES, library_versions
 from foreplan.errors import InputError
 
 Labels = Mapping[str, Any]
@@ -54,7 +54,7 @@ def run_studies(
             show()
             for index, labels in enumerate(studies):
                 if index not in done:
-                    futures[executor.submit(_as_text, work, labels, _versions())] = index
+                    futures[executor.submit(_as_text, work, labels, library_versions())] = index
             for future in as_completed(futures):
                 index, text = futures.pop(future), future.result()
                 if store is not None:
@@ -74,7 +74,7 @@ def run_studies(
 def _as_text(work: Callable[..., Tables], labels: Labels, versions: Mapping[str, str]) -> str:
     """Every result takes this one form, which keeps each digit, whether it comes from a thread, a cluster or a file."""
     for name in LIBRARIES:
-        if (own := _versions()[name]) != versions[name]:
+        if (own := library_versions()[name]) != versions[name]:
             raise InputError(f"A worker has {name} {own}, and this machine {versions[name]}. Install the same on both.")
     return json.dumps({key: table.to_dict("list") for key, table in work(**labels).items()})
 

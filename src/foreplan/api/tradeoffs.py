@@ -10,19 +10,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from foreplan.api.designing import Strategies, listed
-from foreplan.data import limits, read_design, write_table
+from foreplan.api.arguments import Design, Strategies, listed, task_and_design
+from foreplan.data import limits, write_table
 from foreplan.errors import InputError, unknown
 from foreplan.folders import staged
 from foreplan.planning import Agent, make_agent
 from foreplan.planning.strategies import Values
 from foreplan.simulation.block_types import block_types, by_condition
-from foreplan.simulation.designs import built_in_design
 from foreplan.simulation.people import check_settings
 from foreplan.simulation.policies import usual_strategies
 from foreplan.simulation.scores import typical_values
 from foreplan.simulation.tradeoffs import make_ledger, rational_depths, summary, telling_costs
-from foreplan.tasks import Task, find_task
+from foreplan.tasks import Task
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -66,7 +65,7 @@ def strategies(
     task: str | Task | None = None,
     strategy: Strategies = None,
     *,
-    design: str | os.PathLike[str] | pd.DataFrame | None = None,
+    design: Design = None,
     node_cost: float | None = None,
     set: Mapping[str, float] | None = None,
     by: str | None = None,
@@ -80,11 +79,7 @@ def strategies(
     """
     if node_cost is not None and not (isinstance(node_cost, Real) and 0 <= node_cost < np.inf):
         raise InputError(f"The node cost must be a finite number of at least 0, not {node_cost!r}.")
-    if design is None:
-        task = find_task(task or "uncertain-planet")
-        blocks = built_in_design(task)
-    else:
-        task, blocks = read_design(design, task)
+    task, blocks = task_and_design(task, design)
     limits.require_within(len(blocks), limits.BLOCKS_IN_LOG, "blocks", "The design")
     type_name, types = block_types(task, blocks, by)
     settings, horizon = dict(set or {}), int(blocks["steps"].max())

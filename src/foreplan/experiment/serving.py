@@ -49,7 +49,9 @@ def serve(
 
         from foreplan.experiment.server import HEADERS, make_app
     except ModuleNotFoundError as error:
-        raise InputError(f"The server needs {error.name}. Install it with: pip install 'foreplan[server]'") from error
+        raise InputError(
+            f"The server needs {error.name}. In foreplan's folder, run: pip install '.[server]'"
+        ) from error
 
     path = Path(db).expanduser()
     protocol = make_protocol(

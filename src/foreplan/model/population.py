@@ -5,13 +5,14 @@ that varies within participants. The mean of an entry is a regression on partici
 in a block is the sum of its entries, each times that block's column, plus the block's intercept for depth.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from foreplan.errors import InputError, unknown
 from foreplan.model.formula import Term, term_name
 from foreplan.model.layout import Layout, distinct_blocks
 from foreplan.model.predictors import term_labels
@@ -124,6 +125,25 @@ def _prior(priors: Mapping[str, Prior], parameter: Parameter, term: Term) -> tup
 def prior_names(agent: Agent, regression: Regression) -> list[str]:
     terms = ((parameter, term) for parameter in agent.parameters for term in ((), *regression.terms(agent, parameter)))
     return [*(_prior({}, parameter, term)[0] for parameter, term in terms), "effects", "block"]
+
+
+def check_priors(given: Mapping[str, Sequence[float] | float], names: list[str]) -> dict[str, Prior]:
+    """The user's replacements, which must be among the `prior_names`."""
+    priors = {}
+    for name, numbers in given.items():
+        if name not in names:
+            raise unknown("prior", name, names)
+        own = np.ravel(numbers).tolist()
+        own = [0, 1, *own] if name == "block" else own
+        if len(own) != len(Prior._fields) or not np.isfinite(own).all() or min(own[1:]) <= 0:
+            form = (
+                "one positive scale"
+                if name == "block"
+                else "a mean, its positive sd, and a positive scale for the spread"
+            )
+            raise InputError(f"The prior of {name} needs {form}, not {numbers}.")
+        priors[name] = Prior(*map(float, own))
+    return priors
 
 
 def make_population(agent: Agent, regression: Regression, priors: Mapping[str, Prior], per_group: bool) -> Population:

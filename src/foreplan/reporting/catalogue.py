@@ -1,6 +1,6 @@
 """Every figure of a fit: its name, its caption and its numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import pandas as pd
@@ -30,7 +30,7 @@ def all_figures(tables: Tables) -> list[Plot]:
 def model_figures(tables: Tables) -> list[Plot]:
     people, effects, blocks = (of_winner(tables, name) for name in ("participants", "effects", "blocks"))
     names, on_depth = parameter_names(people), effects["outcome"] == "depth"
-    figures = {
+    figures: dict[str, tuple[str, str, pd.DataFrame, Callable]] = {
         "effects": (
             "Effects on depth",
             "With 95% intervals, averaged over new participants and blocks from the fitted population.",

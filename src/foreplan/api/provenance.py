@@ -1,0 +1,38 @@
+"""What results depend on besides the data and the options: the libraries, and the user's own code."""
+
+import hashlib
+import platform
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from foreplan.model.hierarchy import Model
+from foreplan.planning import STRATEGIES, Agent
+from foreplan.tasks import TASKS
+
+LIBRARIES = ("foreplan", "jax", "jaxlib", "numpy", "pandas", "arviz-stats")
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+def code_hashes(agents: Iterable[Agent]) -> dict[str, str]:
+    """The SHA-256 of each file that a task or strategy was loaded from."""
+    return {
+        own.source.path: own.source.sha256 for agent in agents for own in (agent.task, agent.strategy) if own.source
+    }
+
+
+def fingerprint(model: Model) -> list[Any]:
+    """Of the user's own definitions: their files, and the likelihood they give, which follows what those import too."""
+    agent, population = model.evidence.agent, model.population
+    if agent.task in TASKS.values() and agent.strategy in STRATEGIES.values():
+        return []
+    z = 2 * np.sin(np.arange(population.spread_of.size) + 1.0).reshape(population.spread_of.shape)
+    probe = model.log_likelihood(z, np.zeros(population.intercepts))
+    return [code_hashes([agent]), agent.parameters, agent.depths, hashlib.sha256(probe.tobytes()).hexdigest()]
