@@ -5,6 +5,9 @@ import json
 import os
 import random
 import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -22,7 +25,7 @@ TOKENS = [
     *('"', '""', '"\\ud800"', "²", "٣", "\0", "\n", ",", ";", "1,234", "participant", "session", "[" * 900 + "]" * 900),
 ]
 TABLES = ("trials", "design", "covariates", "exclusions", "answers", "lottery", "key", "energy", "jspsych")
-OTHERS = ("log", "debriefing", "jatos", "matlab", "workbook", "wording")
+OTHERS = ("log", "debriefing", "jatos", "matlab", "workbook", "wording", "database")
 
 
 def jspsych_trials(trials):
@@ -99,6 +102,9 @@ def test_a_table_reads_the_same_however_it_was_saved(tables, kind, tmp_path):
 
 
 def damaged(content, rng):
+    if content.startswith(b"SQLite"):  # it would notice any change of length at once
+        place = rng.choice([place for place, byte in enumerate(content) if byte])
+        return content[:place] + rng.randbytes(1) + content[place + 1 :]
     for _ in range(rng.choice([1, 1, 2])):
         if rng.random() < 0.7:
             words = list(re.finditer(rb'\[[^][]*\]|"\w+"|[\w.]+' if rng.random() < 0.3 else rb"[\w.]+", content))
@@ -122,7 +128,12 @@ def test_damage_raises_nothing_but_input_errors(tables, kind, tmp_path, play, wr
         path = write_matlab(tmp_path / "7.mat", trials)
     elif kind == "workbook":
         (path := tmp_path / "table.xlsx").write_bytes(workbook(trials))
+    elif kind == "database":
+        with closing(sqlite3.connect(path := tmp_path / "study.db")) as connection:
+            connection.executescript((Path(__file__).parents[1] / "experiment/format-1.sql").read_text("utf-8"))
+            connection.execute("PRAGMA journal_mode = DELETE")
     elif kind == "jatos":
+        (tmp_path / "notes.txt").write_text("The data are in the foreplan_block column.")
         (path := tmp_path / "results.txt").write_text("\n".join(map(json.dumps, jspsych_trials(trials))))
     elif kind == "wording":
         path, read = tmp_path / "wording.toml", read_texts

@@ -4,7 +4,7 @@ import errno
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Lock, Timer
 
@@ -20,14 +20,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (studies.demo, studies.check, studies.fit, studies.report, simulations.simulate):
-    app.command()(command)
-app.command()(designs.strategies)
-app.command()(designs.design)
-for command in experiment.COMMANDS:
-    app.command()(command)
-app.command()(questionnaires.score)
-for command in rehearsals.COMMANDS:
+_COMMANDS: list[Callable[..., None]] = [
+    *(studies.demo, studies.check, studies.fit, studies.report, simulations.simulate),
+    *(designs.strategies, designs.design, *experiment.COMMANDS, questionnaires.score, *rehearsals.COMMANDS),
+]
+for command in _COMMANDS:
     app.command()(command)
 app.add_typer(meta.app, name="meta")
 

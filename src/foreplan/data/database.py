@@ -4,6 +4,7 @@ A change to the schema, or to the order of a session's stages, needs a higher `F
 readable; `tests/experiment/format-1.sql` holds a study in the first.
 """
 
+import errno
 import json
 import os
 import sqlite3
@@ -83,6 +84,8 @@ def is_study(path: Path) -> bool:
     try:
         with closing(connect(path, "ro")) as connection:
             return bool(connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
+    except UnicodeDecodeError:  # SQLite's message quotes the damaged schema
+        return True
     except sqlite3.Error as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT
 
@@ -94,7 +97,7 @@ def read_settings(connection: sqlite3.Connection, path: Path) -> dict[str, Any]:
     version = connection.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT:
         raise InputError(f"{path}: it has format {version}, and this foreplan reads up to {FORMAT}. Upgrade foreplan.")
-    return {name: json.loads(value) for name, value in connection.execute("SELECT name, value FROM settings")}
+    return {name: json.loads(str(value)) for name, value in connection.execute("SELECT name, value FROM settings")}
 
 
 @contextmanager
@@ -104,5 +107,7 @@ def blaming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: no such file.")
     try:
         yield
-    except (sqlite3.Error, json.JSONDecodeError) as error:
+    except (sqlite3.Error, json.JSONDecodeError, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+            raise OSError(errno.ENOSPC, str(error), str(path)) from error
         raise InputError(f"{path}: cannot be used as a study database ({error}).") from error

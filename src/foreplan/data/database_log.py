@@ -34,7 +34,15 @@ def recognises(path: Path, named: bool) -> bool:
 
 def read(path: Path) -> Recording:
     """The main blocks as trials, with the questionnaires' scores as further columns."""
-    stored = take_snapshot(path)
+    try:
+        return _recording(path, take_snapshot(path))
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:  # SQLite has no checksums
+        raise InputError(f"{path}: it is damaged, or was changed by another program ({error!r}).") from error
+
+
+def _recording(path: Path, stored: Snapshot) -> Recording:
     task = built_in_task(stored.settings["task"])
     steps = stored.steps[stored.steps["practice"] == 0]
     design = pd.DataFrame(stored.settings["design"]).drop(columns="start")

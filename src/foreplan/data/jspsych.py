@@ -23,6 +23,8 @@ FIELD = "foreplan_block"
 FORMAT = 1
 SUFFIXES = (".json", ".jsonl", ".txt", ".csv", ".tsv")
 _MARKS = (FIELD.encode(), FIELD.encode("utf-16-le"))
+_AS_NAME = re.compile("\0?".join([*FIELD, r'["\\,;|\t\r\n]']).encode())
+"""The field as a key or a column's name, and not as a word in a lab's notes."""
 _NEXT_VALUE = re.compile(r"[^\s,]")
 
 
@@ -31,7 +33,8 @@ def recognises(path: Path, named: bool) -> bool:
         return False
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return any(content.find(mark, 0, limits.TABLE_BYTES) >= 0 for mark in _MARKS)
+            first = max(content.find(mark, 0, limits.TABLE_BYTES) for mark in _MARKS)
+            return first >= 0 and _AS_NAME.search(content, first, limits.TABLE_BYTES) is not None
     except (OSError, ValueError):  # unreadable, or empty
         return False
 

@@ -171,7 +171,7 @@ def trial_rows(task: Task, logs: Sequence[Played]) -> pd.DataFrame:
 
 def _uncertainty(task: Task) -> tuple[str, tuple[Any, ...]]:
     """The name and values of the column in which the two space tasks differ."""
-    return next((name, values or ()) for name, values, _ in task.columns if name not in _PLANETS + _COSTS)
+    return next((name, tuple(values or ())) for name, values, _ in task.columns if name not in _PLANETS + _COSTS)
 
 
 def _commonest(costs: np.ndarray) -> float:
