@@ -11,8 +11,9 @@ import foreplan
 from foreplan.inference.approximation import unit_chart
 from foreplan.inference.chain import evaluate
 from foreplan.inference.compiler import bind, to_device
-from foreplan.inference.coordinates import hierarchy_of, place
+from foreplan.inference.coordinates import hierarchy_of, move_intercepts, place
 from foreplan.inference.dynamics import Target, travel
+from foreplan.inference.hopping import make_hop
 from foreplan.model.hierarchy import make_model
 from foreplan.model.regression import make_regression
 from foreplan.planning import make_agent
@@ -93,3 +94,28 @@ def test_the_compiled_gradient_equals_finite_differences_and_trajectories_revers
     back = np.array(program(to_device(chart), turn * there, np.float32(0.01), np.int32(10))[0])
     assert np.abs(there[0] - state[0]).max() > 0.1
     np.testing.assert_allclose((turn * back)[:2], state[:2], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["predictors", "general"])
+def test_hops_draw_intercepts_from_their_conditional_and_move_nothing_else(name):
+    model, rng = MODELS[name](), np.random.default_rng(0)
+    prior = hierarchy_of(model.population)
+    chart, hop = arbitrary_chart(prior, rng), make_hop(Target(prior, model.evidence, model.exposure))
+    position = rng.normal(0, 0.5, len(chart.scale))
+    before = place(np, prior, chart, position)[0]
+
+    # Intercepts that start from their exact conditional must keep it.
+    grid, sd = np.linspace(-6, 6, 601) * before.spreads[-1], before.spreads[-1]
+    terms = [model.layout.collect(model.log_likelihood(before.z, np.full(len(before.u), value))) for value in grid]
+    density = np.array([np.bincount(model.population.block_of, own) for own in terms]).T - grid**2 / (2 * sd**2)
+    cumulative = np.exp(density - density.max(1, keepdims=True)).cumsum(1)
+    cumulative /= cumulative[:, -1:]
+    starts, ends = rng.random((300, len(before.u))), []
+    for start in starts:
+        u = np.array([np.interp(own, curve, grid) for own, curve in zip(start, cumulative, strict=True)])
+        after = place(np, prior, chart, hop(chart, move_intercepts(prior, chart, position, before, u - before.u), rng))[0]
+        for kept, was in zip(after[:3], before[:3], strict=True):
+            np.testing.assert_allclose(kept, was, atol=1e-9)
+        ends.append([np.interp(own, grid, curve) for own, curve in zip(after.u, cumulative, strict=True)])
+    assert stats.ks_1samp(np.ravel(ends), stats.uniform.cdf).pvalue > 0.01
+    assert abs(np.corrcoef(starts.ravel(), np.ravel(ends))[0, 1]) < 0.15

@@ -6,7 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from foreplan.inference.compiler import to_device
+from foreplan.inference.coordinates import Chart
+from foreplan.inference.hopping import Hop
+
 MAX_STEPS = 200
+HOP_EVERY = 5
 DIVERGENT = 1000
 """An error in energy beyond this marks a trajectory that broke down."""
 
@@ -33,12 +38,12 @@ def evaluate(travel: Callable, chart: Any, position: np.ndarray) -> tuple[np.nda
 class Chain:
     """Has its own random numbers, so that results do not depend on which thread runs it."""
 
-    def __init__(self, travel: Callable, rng: np.random.Generator) -> None:
-        self.travel, self.rng, self.angle = travel, rng, 0.25
+    def __init__(self, travel: Callable, hop: Hop | None, rng: np.random.Generator) -> None:
+        self.travel, self.hop, self.rng, self.angle = travel, hop, rng, 0.25
 
-    def move_to(self, chart: Any, position: np.ndarray) -> None:
-        self.chart = chart
-        self.state, self.record = evaluate(self.travel, chart, position)
+    def move_to(self, chart: Chart, position: np.ndarray) -> None:
+        self.chart, self.on_device = chart, to_device(chart)
+        self.state, self.record = evaluate(self.travel, self.on_device, position)
 
     def _energy(self, state: np.ndarray, record: np.ndarray) -> float:
         return float(np.square(state[1], dtype=float).sum() / 2 - record[: -state.shape[1]].sum(dtype=float))
@@ -46,13 +51,16 @@ class Chain:
     def run(self, iterations: int, length: float, target: float | None = None) -> Stretch:
         """Follow trajectories of about `length`. With a `target` acceptance rate, tune the step toward it."""
         rng, size, rows = self.rng, self.state.shape[1], []
-        for _ in range(iterations):
+        for iteration in range(iterations):
+            if self.hop and iteration % HOP_EVERY == 0:
+                position = self.hop(self.chart, self.state[0], rng)
+                self.state, self.record = evaluate(self.travel, self.on_device, position)
             # An occasional fine step frees a chain from a corner where the posterior curves sharply.
             angle = self.angle * (0.4 if rng.random() < 0.05 else 1)
             duration = length * rng.uniform(0.65, 1.35)
             steps = min(ceil(duration / angle), MAX_STEPS)
             self.state[1] = rng.standard_normal(size, np.float32)
-            end = self.travel(self.chart, self.state, np.float32(min(duration / steps, angle)), np.int32(steps))
+            end = self.travel(self.on_device, self.state, np.float32(min(duration / steps, angle)), np.int32(steps))
             state, record = np.array(end[0]), np.asarray(end[1])
             with np.errstate(invalid="ignore"):
                 error = self._energy(state, record) - self._energy(self.state, self.record)

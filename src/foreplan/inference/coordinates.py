@@ -124,6 +124,22 @@ def split(chart: Chart, position: Array) -> tuple[Array, Array, Array]:
     )
 
 
+def _widths(prior: Hierarchy, chart: Chart, spreads: Array) -> tuple[Array, Array, Array]:
+    """Each entry's spread, the part of its variance that the data leave, and each coefficient's precision."""
+    sd = prior.entry_spreads(spreads)
+    left = 1 / (1 + chart.curvature * sd**2)
+    return sd, left, prior.precision + prior.by_coefficient(chart.curvature * left, 2)
+
+
+def _block_widths(chart: Chart, sd: Array) -> tuple[Array, Array]:
+    """The part of each intercept's variance that the data leave, and the stretch of the traded directions.
+
+    The data do not see those directions, so they get back the prior's width.
+    """
+    left = 1 / (1 + chart.block_curvature * sd**2)
+    return left, left.mean() ** -0.5
+
+
 def place(xp: Any, prior: Hierarchy, chart: Chart, position: Array) -> tuple[Draw, Array, Array]:
     """The unknowns at a position, and the log of prior times Jacobian: for each participant, and for the rest."""
     top, own, blocks = split(chart, chart.offset + chart.scale * position)
@@ -132,9 +148,7 @@ def place(xp: Any, prior: Hierarchy, chart: Chart, position: Array) -> tuple[Dra
     spreads = chart.spread_unit * softplus
     rest = (raw[:count] - softplus - (spreads / prior.spread_scale) ** 2 / 2).sum()
 
-    sd = prior.entry_spreads(spreads)
-    left = 1 / (1 + chart.curvature * sd**2)  # the part of the prior's variance that the data leave
-    precision = prior.precision + prior.by_coefficient(chart.curvature * left, 2)
+    sd, left, precision = _widths(prior, chart, spreads)
     pull = prior.by_coefficient((chart.pull - chart.curvature * chart.means) * left)
     pull = pull + prior.precision * (prior.mean - chart.coefficients)
     coefficients = chart.coefficients + pull / precision + raw[count:] / xp.sqrt(precision)
@@ -155,9 +169,21 @@ def place(xp: Any, prior: Hierarchy, chart: Chart, position: Array) -> tuple[Dra
 
 
 def _place_blocks(xp: Any, prior: Hierarchy, chart: Chart, sd: Array, blocks: Array) -> tuple[Array, Array]:
-    left = 1 / (1 + chart.block_curvature * sd**2)
+    left, stretch = _block_widths(chart, sd)
     expected, deviation = chart.block_pull * sd * left, xp.sqrt(left) * blocks
-    # The data do not see the traded directions, so those are stretched back to the prior's width.
-    stretch = 1 / xp.sqrt(left.mean())
     score = expected + deviation + prior.traded @ (((stretch - 1) * deviation - expected) @ prior.traded)
     return sd * score, (xp.log(left) - score**2).sum() / 2 + prior.traded.shape[1] * xp.log(stretch)
+
+
+def move_intercepts(prior: Hierarchy, chart: Chart, position: Array, draw: Draw, change: Array) -> np.ndarray:
+    """The position at which the intercepts differ from `draw`'s by `change`, and all other unknowns are the same."""
+    step = np.zeros(len(position))
+    top, own, blocks = split(chart, step)
+    left, stretch = _block_widths(chart, draw.spreads[-1])
+    blocks += (change - (1 - 1 / stretch) * prior.traded @ (change @ prior.traded)) / draw.spreads[-1] / np.sqrt(left)
+    sd, left, precision = _widths(prior, chart, draw.spreads)
+    stood_for = chart.trading * (prior.trade @ change)
+    top += np.linalg.solve(chart.mix, np.concatenate([0 * draw.spreads, stood_for * np.sqrt(precision)]))
+    gap = (draw.z - place(np, prior, chart, position + step / chart.scale)[0].z) / (sd * np.sqrt(left))
+    own += np.linalg.solve(np.moveaxis(chart.root, -1, 0), gap.T[..., None])[..., 0].T
+    return position + step / chart.scale

@@ -27,6 +27,13 @@ def _over_blocks(array: Array, column: Array = 1.0) -> Array:
     return array @ jnp.broadcast_to(jnp.asarray(column, array.dtype), (1, array.shape[1]))[0]
 
 
+def per_intercept(exposure: Exposure, array: Array, u: Array) -> Array:
+    """Sum an array (participant, slot) over the blocks of each intercept."""
+    if np.shape(exposure.block)[:1] != array.shape[:1]:
+        array = (jnp.ones(len(array), array.dtype) @ array)[None]
+    return jnp.zeros_like(u).at[jnp.broadcast_to(exposure.block, array.shape)].add(array)
+
+
 def _likelihood(target: Target, z: Array, u: Array) -> tuple[Array, Array, Array]:
     """Each participant's log likelihood, and the gradient of their sum in z and u."""
     evidence, exposure, agent = target.evidence, target.exposure, target.evidence.agent
@@ -47,8 +54,7 @@ def _likelihood(target: Target, z: Array, u: Array) -> tuple[Array, Array, Array
     u_score = jnp.zeros_like(u)
     if exposure.block is not None:
         by_slot = total([intercept_weight(agent, parameter) * linear[parameter] for parameter in agent.depth_odds])
-        by_slot = by_slot if np.shape(exposure.block)[:1] == by_slot.shape[:1] else _over_blocks(by_slot.T)[None]
-        u_score = u_score.at[jnp.broadcast_to(exposure.block, by_slot.shape)].add(by_slot)
+        u_score = per_intercept(exposure, by_slot, u)
     return _over_blocks(mixture.log_likelihood), z_score, u_score
 
 

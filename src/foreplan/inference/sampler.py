@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from foreplan.inference.approximation import approximate, unit_chart
-from foreplan.inference.chain import Chain, Stretch, evaluate
+from foreplan.inference.chain import Chain, evaluate
 from foreplan.inference.compiler import bind, threads, to_device
 from foreplan.inference.coordinates import Chart, Draw, Hierarchy, hierarchy_of, place, split
 from foreplan.inference.diagnostics import StoppingRule, diagnose
 from foreplan.inference.duration import warn_if_long
 from foreplan.inference.dynamics import Target, travel
+from foreplan.inference.hopping import Hop, make_hop
+from foreplan.inference.tuning import Ensemble
 from foreplan.model.hierarchy import Model
 
 Progress = Callable[[str, int, int | None], None]
@@ -21,12 +23,10 @@ Progress = Callable[[str, int, int | None], None]
 
 ROUND = 25
 """Iterations between looks at the chains."""
-REVIEWS = (100, 200, 400, 800)
-"""Draws after which a poorly mixing run is retuned from them and begun anew; each is used once."""
-POOR_MIXING = 0.15
+REVIEWS = (100, 100, 200, 400, 800)
+"""After so many draws with one tuning, in turn, a run that mixes poorly is retuned."""
+POOR_MIXING = 0.18
 """Effective draws per draw."""
-LENGTH = 1.7
-"""Of a trajectory, in posterior deviations. A quarter turn (1.57) would make a standard normal's draws independent."""
 
 
 class Posterior(NamedTuple):
@@ -51,129 +51,72 @@ def sample(
 ) -> Posterior:
     """Draw from the model's posterior. `derive` computes further quantities to monitor, on a new last axis."""
     prior = hierarchy_of(model.population)
-    program = bind(travel, Target(prior, model.evidence, model.exposure))
+    target = Target(prior, model.evidence, model.exposure)
+    program, hop = bind(travel, target), make_hop(target) if model.population.intercepts else None
     with threads() as pool:
         progress("compiling", 0, None)
-        chart = _first_chart(
-            prior, program, pool, partial(warn_if_long, model.evidence.agent.name, rule=rule, pool=pool)
-        )
+        unit = unit_chart(prior)
+        gradient = partial(evaluate, program, to_device(unit))
+        _compile(gradient, hop, unit, pool)
+        warn_if_long(model.evidence.agent.name, partial(gradient, unit.offset), rule, pool)
+        chart = approximate(prior, partial(_scores, prior, unit, gradient, pool))
         _verify(model, prior, chart, program)
-        run = _Run([Chain(program, np.random.default_rng(own)) for own in seed.spawn(rule.chains)], prior, chart, pool)
         progress("warming up", 0, None)
-        run.begin()
-        reviews = list(REVIEWS)
-        while (posterior := _run_until_done(run, rule, reviews, derive, progress)) is None:
-            progress("retuning", 0, None)
-            run.retune()
-    return posterior
+        chains = [Chain(program, hop, np.random.default_rng(own)) for own in seed.spawn(rule.chains)]
+        return _run(Ensemble(chains, chart, pool), prior, rule, derive, progress)
 
 
-def _run_until_done(
-    run: "_Run", rule: StoppingRule, reviews: list[int], derive: Callable[[Draw], np.ndarray], progress: Progress
-) -> Posterior | None:
-    """Sample until the rule is met or its limit reached. Gives None if a review, which is then used up, finds fault."""
-    monitored, look, needed = (
-        [],
-        max(min(rule.min_ess / rule.chains, rule.max_draws), 2 * ROUND),
-        3 * rule.min_ess / rule.chains,
-    )
+def _run(
+    ensemble: Ensemble, prior: Hierarchy, rule: StoppingRule, derive: Callable[[Draw], np.ndarray], progress: Progress
+) -> Posterior:
+    """Sample until the rule is met or its limit reached, looking less often the further off that seems."""
+
+    def unflatten(unknowns: np.ndarray) -> Draw:
+        top, z, u = split(ensemble.chart, unknowns)
+        return Draw(top[..., : len(prior.spread_scale)], top[..., len(prior.spread_scale) :], z, u)
+
+    reviews, monitored, count, least = list(REVIEWS), [], 0, max(rule.min_ess / rule.chains, 2 * ROUND)
+    look, needed, review = least, 3 * least, reviews.pop(0)
     while True:
-        progress("sampling", run.count, int(np.clip(needed, run.count + 1, rule.max_draws)))
-        new = run.extend(min(ROUND, rule.max_draws - run.count))
+        progress("sampling", count, int(np.clip(needed, count + 1, rule.max_draws)))
+        new = unflatten(ensemble.extend(min(ROUND, rule.max_draws - count)))
         monitored.append(np.concatenate([new.spreads, new.coefficients, derive(new)], -1))
-        due = bool(reviews) and run.count == reviews[0]
-        if run.count < min(look, rule.max_draws) and not due:
+        count += new.z.shape[1]
+        if count < min(look, review, rule.max_draws):
             continue
         watched = np.concatenate(monitored, 1)
         ess, r_hat = diagnose(watched)
         shortfall = float(rule.shortfall(ess, r_hat).max())
-        if shortfall <= 1 or run.count >= rule.max_draws:
-            unknowns, *statistics = (np.concatenate(parts, 1) for parts in zip(*run.kept, strict=True))
-            derived = watched[..., len(run.chart.centre) :]
-            return Posterior(run.unflatten(unknowns), derived, ess, r_hat, shortfall <= 1, *statistics)
-        needed, look = run.count * shortfall, run.count * min(shortfall**0.4, 1.5)
-        if due:
-            reviews.pop(0)
-            if not (run.smooth and (ess.min() > POOR_MIXING * run.count * rule.chains or shortfall < 2)):
-                return None
+        if shortfall <= 1 or count >= rule.max_draws:
+            statistics = map(ensemble.kept, ("acceptance", "steps", "diverging"))
+            derived = watched[..., len(ensemble.chart.centre) :]
+            return Posterior(unflatten(ensemble.kept("unknowns")), derived, ess, r_hat, shortfall <= 1, *statistics)
+        needed, look = count * shortfall, count * min(shortfall**0.4, 1.5)
+        if count >= review:
+            fresh = ess if ensemble.fresh == count else diagnose(watched[:, -ensemble.fresh :])[0]
+            mixing = np.nan_to_num(fresh, nan=1).min() / (ensemble.fresh * rule.chains)
+            if not ensemble.smooth or (mixing < POOR_MIXING and shortfall > 2):
+                ensemble.retune(mixing)
+                if not ensemble.stretches:
+                    monitored, count, look = [], 0, least
+            review = count + (reviews.pop(0) if reviews else rule.max_draws)
 
 
-class _Run:
-    """The chains, their common tuning, and what they have drawn since it last changed."""
-
-    def __init__(self, chains: list[Chain], prior: Hierarchy, chart: Chart, pool: Executor) -> None:
-        self.chains, self.prior, self.chart, self.pool = chains, prior, chart, pool
-        self.length, self.target = LENGTH, 0.8
-
-    def begin(self) -> None:
-        """Start from the approximation, with the population's parameters scattered more widely than it has them."""
-        width = np.where(np.arange(len(self.chart.scale)) < len(self.chart.centre), 1.5, 1)
-        self._warm_up([width * chain.rng.uniform(-1, 1, len(width)) * np.sqrt(3) for chain in self.chains])
-
-    def _warm_up(self, positions: list[np.ndarray]) -> None:
-        chart = to_device(self.chart)
-        for chain, position in zip(self.chains, positions, strict=True):
-            chain.move_to(chart, position)
-        angles = []
-        for _ in range(6):
-            self._advance(5, self.target)
-            angles.append([chain.angle for chain in self.chains])
-        for chain in self.chains:
-            chain.angle = float(np.exp(np.log(angles[3:]).mean()))
-        self.count = 0
-        self.kept: list[tuple[np.ndarray, ...]] = []
-        self.tops: list[np.ndarray] = []
-        self.sums = np.zeros((2, 2, len(self.chart.scale)))  # (power, position or gradient, coordinate)
-
-    def _advance(self, iterations: int, target: float | None = None) -> Stretch:
-        stretches = self.pool.map(lambda chain: chain.run(iterations, self.length, target), self.chains)
-        return Stretch(*map(np.stack, zip(*stretches, strict=True)))
-
-    def extend(self, iterations: int) -> Draw:
-        new = self._advance(iterations)
-        self.count += iterations
-        self.kept.append((new.unknowns, new.acceptance, new.steps, new.diverging))
-        self.tops.append(new.position[..., : len(self.chart.centre)].copy())
-        both = np.stack([new.position, new.gradient])
-        self.sums += both.sum((1, 2), dtype=float), np.square(both).sum((1, 2), dtype=float)
-        return self.unflatten(new.unknowns)
-
-    def unflatten(self, unknowns: np.ndarray) -> Draw:
-        top, z, u = split(self.chart, unknowns)
-        return Draw(*np.split(top, [len(self.prior.spread_scale)], -1), z, u)  # type: ignore[call-arg]
-
-    @property
-    def smooth(self) -> bool:
-        """Whether trajectories are mostly accepted and hardly ever break down."""
-        acceptance, diverging = (np.concatenate([kept[part] for kept in self.kept], 1) for part in (1, 3))
-        return bool(acceptance.mean(1).min() > 0.6 and diverging.mean() < 0.005)
-
-    def retune(self) -> None:
-        """Centre and scale each coordinate by its draws and gradients, and fit trajectories to the widest direction."""
-        mean, square = self.sums / (self.count * len(self.chains))
-        variance = (square - mean**2).clip(1e-4)
-        scale, old = (variance[0] / variance[1]) ** 0.25, self.chart
-        tops = np.concatenate(self.tops, 1).reshape(-1, len(old.centre)) / scale[: len(old.centre)]
-        widest = np.sqrt(np.linalg.eigvalsh(np.cov(tops.T))[-1])
-        self.length = float(np.clip(1.3 * widest, LENGTH, 10))
-        self.target = self.target if self.smooth else (1 + self.target) / 2
-        self.chart = old._replace(offset=old.offset + old.scale * mean[0], scale=old.scale * scale)
-        self._warm_up([(chain.state[0] - mean[0]) / scale for chain in self.chains])
+def _compile(gradient: Callable, hop: Hop | None, unit: Chart, pool: Executor) -> None:
+    """Call each program once, side by side, before the chains race to compile them."""
+    hopped = pool.submit(hop, unit, unit.offset, np.random.default_rng(0)) if hop else None
+    gradient(unit.offset)
+    if hopped:
+        hopped.result()
 
 
-def _first_chart(prior: Hierarchy, program: Callable, pool: Executor, time_it: Callable) -> Chart:
-    unit = unit_chart(prior)
-    on_device = to_device(unit)
-    evaluate(program, on_device, unit.offset)  # compiles once, before threads race to
-    time_it(partial(evaluate, program, on_device, unit.offset))
-
-    def scores(z: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        own = (z - prior.entry_means(prior.mean)).reshape(len(z), -1)
-        positions = np.hstack([np.zeros((len(z), len(unit.centre))), own, u])
-        gradients = pool.map(lambda position: evaluate(program, on_device, position)[0][2], positions)
-        return split(unit, np.array(list(gradients)) + positions)[1:]
-
-    return approximate(prior, scores)
+def _scores(
+    prior: Hierarchy, unit: Chart, gradient: Callable, pool: Executor, z: np.ndarray, u: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The likelihood's gradients. In the unit chart the prior adds minus the position, which is taken off again."""
+    own = (z - prior.entry_means(prior.mean)).reshape(len(z), -1)
+    positions = np.hstack([np.zeros((len(z), len(unit.centre))), own, u])
+    return split(unit, np.array([state[2] for state, _ in pool.map(gradient, positions)]) + positions)[1:]
 
 
 def _verify(model: Model, prior: Hierarchy, chart: Chart, program: Callable) -> None:
