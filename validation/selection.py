@@ -27,10 +27,8 @@ def search(design: Path) -> None:
         study = foreplan.simulate(None, variant, PARTICIPANTS, design=design, seed=seed).study
         winner, second = foreplan.fit(study, seed=seed, **QUICK).comparison.head(2).itertuples()
         found += winner.strategy == variant
-        print(
-            f"| {variant} | {winner.strategy} | {second.strategy} | {second.elpd_diff:.1f} | {second.elpd_diff_se:.1f} |",
-            flush=True,
-        )
+        behind = f"{second.elpd_diff:.1f} | {second.elpd_diff_se:.1f}"
+        print(f"| {variant} | {winner.strategy} | {second.strategy} | {behind} |", flush=True)
     print(f"\nFound in {found} of {STUDIES} studies.\n")
 
 

@@ -6,6 +6,8 @@ Names load on first use, so that importing the package starts neither JAX nor pa
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from foreplan.collector import collector_paused
+
 if TYPE_CHECKING:
     from foreplan import meta
     from foreplan.api.designing import design, evaluate_design
@@ -94,7 +96,8 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("foreplan")
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"foreplan.{home}"), name)
+            with collector_paused():
+                return getattr(import_module(f"foreplan.{home}"), name)
     raise AttributeError(f"module 'foreplan' has no attribute {name!r}")
 
 

@@ -36,20 +36,19 @@ def test_smoothed_leave_one_out_equals_arviz(seed, draws, parts):
     assert (elpd[-1], k[-1]) == pytest.approx((0, 0), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_leave_one_out_agrees_with_exact_refitting():
-    trials = foreplan.simulate(None, "pruning", 3, design=foreplan.built_in_design("noisy-jump").head(12)).study.trials
-    trials = trials.drop(columns="reward")
+    design = foreplan.built_in_design("noisy-jump").head(30)
+    trials = foreplan.simulate(None, "pruning", 3, design=design).study.trials.drop(columns="reward")
     fit = foreplan.fit(foreplan.read(trials), "pruning", "depth ~ 1", min_ess=1000)
-    model = fit._source.models[0].model
     for row in fit.blocks.nsmallest(3, "elpd").itertuples():
         hidden = (trials["participant"] == row.participant) & (trials["block"] == row.block)
-        refit = foreplan.fit(
-            foreplan.read(trials.assign(action=trials["action"].mask(hidden))), "pruning", "depth ~ 1", min_ess=800
-        )
-        z = refit.posterior.posterior["z"].stack(sample=("chain", "draw")).transpose("sample", "entry", "participant")
-        terms = [model.layout.collect(model.log_likelihood(own, np.zeros(0)))[row.Index] for own in z.to_numpy()[:1000]]
-        exact = special.logsumexp(terms) - np.log(len(terms))
-        assert row.elpd == pytest.approx(exact, abs=0.1)
+        without = foreplan.read(trials.assign(action=trials["action"].mask(hidden)))
+        draws = foreplan.fit(without, "pruning", "depth ~ 1", min_ess=2500).posterior["posterior"]["z"]
+        z = draws.sel(participant=row.participant).to_numpy().reshape(-1, 4).T
+        block = foreplan.read(trials[hidden])
+        terms = literal.plain_model(block, make_agent(block.task, "pruning", 3)).log_likelihood(z, np.zeros(0))
+        assert row.elpd == pytest.approx(special.logsumexp(terms) - np.log(terms.size), abs=0.1)
 
 
 @pytest.mark.parametrize("gap", [0.3, 3])
@@ -150,12 +149,14 @@ def test_measures_of_fit_equal_their_equations(as_published):
     assert row.tolist() == pytest.approx([nll, 1 - nll / random, 2 * nll + 4 * np.log(len(answered))])
 
 
+@pytest.mark.slow
 def test_the_healthy_controls_order_the_strategies(shared):
     fit = foreplan.fit(foreplan.read(shared / "data/browser/HC"), ["pruning", "full", "discounted-pruning"], **QUICK)
     assert list(fit.comparison["strategy"]) == ["discounted-pruning", "full", "pruning"]
     assert fit.comparison["elpd"].is_monotonic_decreasing
 
 
+@pytest.mark.slow
 def test_clickers_are_at_chance_and_can_be_dropped():
     kinds = {
         "planner": ("pruning", 8, {}),

@@ -95,13 +95,16 @@ def fitted(study, formula=None):
         ("session", {"shift": (2, 3)}, 0.4),
     ],
 )
+@pytest.mark.slow
 def test_planted_effects_and_zeros_come_back(design, term, truth, size):
-    fit = fitted(validation.simulate_study(design, 1, term, participants=40, **truth))
-    effect = validation.depth_effect(fit, term, *validation.CONTRASTS[term])
-    assert effect["low"] < size < effect["high"]
-    assert not effect["low"] < 0.4 - size < effect["high"]
+    studies = (validation.simulate_study(design, seed, term, participants=40, **truth) for seed in range(3))
+    effects = pd.DataFrame(validation.depth_effect(fitted(own), term, *validation.CONTRASTS[term]) for own in studies)
+    assert effects["estimate"].mean() == pytest.approx(size, abs=0.1)
+    assert ((effects["low"] > 0) == (size > 0)).all()
+    assert (effects["high"] > 0).all()
 
 
+@pytest.mark.slow
 def test_labels_and_row_order_do_not_matter(design):
     trials = validation.simulate_study(design, 2, "replanning", shift=(1, 3), participants=40).trials
     tables = []

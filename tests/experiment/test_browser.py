@@ -45,6 +45,7 @@ def stored_choices(db, name):
     return list(steps.loc[steps["participant"] == name, CHOICE].itertuples(index=False, name=None))
 
 
+@pytest.mark.slow
 def test_whole_sessions_are_stored_as_played_and_depths_are_told_apart(new_page, db, design, tmp_path):
     write_table(design.head(12), tmp_path / "design.csv")
     items = [f"Statement <b>{number}</b>" for number in range(1, 16)]

@@ -158,7 +158,7 @@ def test_what_keeps_the_server_from_starting_is_explained(db, design, monkeypatc
         with pytest.raises(InputError, match=f"column {name}: the trial table has its own use"):
             make_protocol({}, design=design.assign(**{name: 1}))
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    with pytest.raises(InputError, match=r"foreplan\[server\]"):
+    with pytest.raises(InputError, match=r"\.\[server\]"):
         foreplan.serve(db)
 
 

@@ -113,7 +113,9 @@ def test_hops_draw_intercepts_from_their_conditional_and_move_nothing_else(name)
     starts, ends = rng.random((300, len(before.u))), []
     for start in starts:
         u = np.array([np.interp(own, curve, grid) for own, curve in zip(start, cumulative, strict=True)])
-        after = place(np, prior, chart, hop(chart, move_intercepts(prior, chart, position, before, u - before.u), rng))[0]
+        after = place(np, prior, chart, hop(chart, move_intercepts(prior, chart, position, before, u - before.u), rng))[
+            0
+        ]
         for kept, was in zip(after[:3], before[:3], strict=True):
             np.testing.assert_allclose(kept, was, atol=1e-9)
         ends.append([np.interp(own, grid, curve) for own, curve in zip(after.u, cumulative, strict=True)])

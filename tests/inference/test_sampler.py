@@ -26,6 +26,7 @@ def test_the_posterior_of_the_healthy_controls_matches_the_reference(controls, s
     np.testing.assert_allclose(both["se"], both["se_reference"], rtol=0.2)
 
 
+@pytest.mark.slow
 def test_published_estimates_are_reproduced(shared):
     fit = foreplan.fit(foreplan.read(shared / "data/browser"), "discounted-pruning", as_published=True)
     published = pd.read_csv(shared / "data/published-estimates.csv", dtype={"participant": str}).set_index(
@@ -38,12 +39,14 @@ def test_published_estimates_are_reproduced(shared):
 
 
 @pytest.mark.parametrize("name", ["plain", "predictors"])
+@pytest.mark.slow
 def test_simulation_based_calibration(name):
     ranks = calibration.ranks(calibration.CASES[name]._replace(participants=6, blocks=16), 30).drop(columns="converged")
     assert calibration.passes(ranks)
     assert not calibration.passes(ranks // 2)
 
 
+@pytest.mark.slow
 def test_one_participant_matches_importance_sampling_from_the_prior():
     design = foreplan.built_in_design("noisy-jump").head(10)
     fit = foreplan.fit(foreplan.simulate(None, "pruning", 1, design=design).study, "pruning", PLAIN, min_ess=3000)

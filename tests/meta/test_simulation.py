@@ -28,6 +28,7 @@ def test_figure_3(actions, expected):
 @pytest.mark.parametrize(
     ("actions", "expected"), [(2, [4.1, 8.1, 10.9, 12.8, 14.9, 14.7]), (20, [2.6, 4.4, 5.2, 5.2, 4.1, 2.5])]
 )
+@pytest.mark.slow
 def test_figure_4(actions, expected):
     found = [mean_samples(actions, past_rate=5, past_sd=2, noise_sd=sd) for sd in (0.5, 1, 1.5, 2, 3, 4)]
     assert found == pytest.approx(expected, rel=0.04)

@@ -5,6 +5,7 @@ import foreplan
 
 ROOT = Path(foreplan.__file__).parent
 LAYERS = [
+    "collector",
     "errors",
     "folders",
     "meta",

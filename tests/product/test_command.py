@@ -67,6 +67,7 @@ def test_bad_input_is_status_two_and_writes_nothing(command, simulated, tmp_path
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_the_demo_finds_the_effect_that_it_planted(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     status, said = command("demo")

@@ -19,7 +19,11 @@ def examples(page):
 
 def commands_in(code):
     lines = (shlex.split(line, comments=True) for line in code.replace("\\\n", " ").splitlines())
-    return [words[words.index("foreplan") + 1 :] for words in lines if words[:1] == ["foreplan"] or words[:2] == ["./run", "foreplan"]]
+    return [
+        words[words.index("foreplan") + 1 :]
+        for words in lines
+        if words[:1] == ["foreplan"] or words[:2] == ["./run", "foreplan"]
+    ]
 
 
 @pytest.mark.slow
@@ -34,7 +38,9 @@ def test_the_tutorial_runs(command, tmp_path, monkeypatch):
 
 
 def test_every_documented_command_has_its_options():
-    documented = [words for page in PAGES for language, code in examples(page) if language == "sh" for words in commands_in(code)]
+    documented = [
+        words for page in PAGES for language, code in examples(page) if language == "sh" for words in commands_in(code)
+    ]
     assert len(documented) > 20
     for name, *words in documented:
         command = COMMANDS[name].commands[words[0]] if name == "meta" else COMMANDS[name]

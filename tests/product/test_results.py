@@ -70,6 +70,7 @@ def test_arviz_reads_the_posterior_by_participant(saved):
         assert array_stats.ess(mean.to_numpy()) == pytest.approx(fit.population["ess"][0])
 
 
+@pytest.mark.slow
 def test_results_are_replaced_only_when_asked_and_then_wholly(saved, study, tmp_path):
     folder = shutil.copytree(saved[1], tmp_path / "out")
     (folder / "notes.txt").write_text("mine")
@@ -123,6 +124,7 @@ def test_a_replaced_prior_takes_hold(study):
     np.testing.assert_allclose(fit.participants["theta"], 2, atol=0.05)
 
 
+@pytest.mark.slow
 def test_the_default_search_finds_the_variant_and_resumes(study, tmp_path, monkeypatch):
     fitted, real = [], fitting.fit_model
 

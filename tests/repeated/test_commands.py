@@ -30,6 +30,7 @@ def test_recovery_gives_back_what_was_simulated(recovered):
     assert imread(out / "recovery.png").std() > 0.05
 
 
+@pytest.mark.slow
 def test_crossfit_picks_the_true_strategy(command, design_file, tmp_path):
     line = "crossfit --strategy pruning --strategy full --participants 16 --runs 2 --elpd --set beta=4 --design"
     status, said = command(line, design_file, "-o", tmp_path)
@@ -46,6 +47,7 @@ def test_crossfit_picks_the_true_strategy(command, design_file, tmp_path):
 
 
 @pytest.mark.parametrize(("between", "contrast"), [("group", "group B minus A"), ("condition", "high minus none")])
+@pytest.mark.slow
 def test_power_detects_a_large_effect(command, design_file, tmp_path, between, contrast):
     line = f"power --strategy pruning --participants 16 --effect -1.2 --runs 3 --between {between} --design"
     status, said = command(line, design_file, "-o", tmp_path)

@@ -131,6 +131,7 @@ def test_action_values_match_the_authors(shared, empties, share):
     assert (len(theirs), study.trials["action"].isna().sum(), matches) == (9600, 26, round(9600 * share))
 
 
+@pytest.mark.slow
 def test_real_people_plan(shared):
     study = foreplan.read(shared / "data/energy", blocks="1-80")
     planning, myopic = (foreplan.fit(study, "full", max_depth=depth, **QUICK) for depth in (None, 1))

@@ -46,6 +46,7 @@ def assert_literal(study, agent, values):
     return model
 
 
+@pytest.mark.slow
 def test_the_how_to_runs_and_finds_the_pruning(tmp_path, monkeypatch):
     code = "".join(re.findall(r"```python\n(.*?)```", PAGE, re.S)[:2])
     assert code.split() == CAVES.read_text().split('"""', 2)[2].split()

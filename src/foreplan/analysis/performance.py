@@ -31,7 +31,7 @@ def block_performance(study: Study) -> pd.DataFrame:
             q = first_values(task, batch)
             random[batch.rows], worth[batch.rows] = np.nanmean(q, 1), q[np.arange(len(q)), first[batch.rows]]
     block = np.cumsum(study.trials["step"].to_numpy() == 1) - 1
-    gain = np.bincount(block, _payoffs(study, block))
+    gain: np.ndarray = np.bincount(block, _payoffs(study, block))
     whole = (np.bincount(block) == blocks["steps"].to_numpy()) & ~np.isnan(gain)
     if task.sliding:
         gain, whole = worth, first >= 0

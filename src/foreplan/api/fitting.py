@@ -4,9 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 from foreplan.analysis.fitted import ModelResult, fit_model
@@ -124,8 +122,6 @@ def fit(
     def fit_all(regression: Regression) -> Synthesis:
         return Synthesis(regression.study, search(agents, partial(fit_one, regression), **stages), as_published)
 
-    # The diagnostics take a second to import, which can pass while the first model compiles.
-    Thread(target=import_module, args=["arviz_stats.base"]).start()
     synthesis = fit_all(regression)
     if drop_at_chance and (dropped := synthesis.at_chance.index[synthesis.at_chance]).size:
         regression = settle(regression.study.without(dict.fromkeys(dropped, AT_CHANCE)))

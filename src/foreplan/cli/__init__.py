@@ -1,6 +1,8 @@
 """The `foreplan` command: parses options, calls the library, prints."""
 
+import atexit
 import errno
+import gc
 import os
 import signal
 import sys
@@ -37,6 +39,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def main() -> None:
     """Run the command. Exit status: 0 done, 2 bad input or no room, 3 finished without convergence, 130 interrupted."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a console may lack β or an ID's letters
+    atexit.register(gc.freeze)  # collecting the libraries' objects would hold up the exit by half a second
     try:
         with _interruptible():
             app()

@@ -27,11 +27,11 @@ def _over_blocks(array: Array, column: Array = 1.0) -> Array:
     return array @ jnp.broadcast_to(jnp.asarray(column, array.dtype), (1, array.shape[1]))[0]
 
 
-def per_intercept(exposure: Exposure, array: Array, u: Array) -> Array:
+def per_intercept(block: Array, array: Array, u: Array) -> Array:
     """Sum an array (participant, slot) over the blocks of each intercept."""
-    if np.shape(exposure.block)[:1] != array.shape[:1]:
-        array = (jnp.ones(len(array), array.dtype) @ array)[None]
-    return jnp.zeros_like(u).at[jnp.broadcast_to(exposure.block, array.shape)].add(array)
+    if np.shape(block)[:1] != array.shape[:1]:
+        array = array.sum(0, keepdims=True)
+    return jnp.zeros_like(u).at[jnp.broadcast_to(block, array.shape)].add(array)
 
 
 def _likelihood(target: Target, z: Array, u: Array) -> tuple[Array, Array, Array]:
@@ -54,7 +54,7 @@ def _likelihood(target: Target, z: Array, u: Array) -> tuple[Array, Array, Array
     u_score = jnp.zeros_like(u)
     if exposure.block is not None:
         by_slot = total([intercept_weight(agent, parameter) * linear[parameter] for parameter in agent.depth_odds])
-        u_score = per_intercept(exposure, by_slot, u)
+        u_score = per_intercept(exposure.block, by_slot, u)
     return _over_blocks(mixture.log_likelihood), z_score, u_score
 
 

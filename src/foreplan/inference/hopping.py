@@ -33,7 +33,7 @@ def _likelihoods(target: Target, z: Array, points: Array) -> Array:
     def at(u: Array) -> Array:
         values = parameter_values(jnp, target.exposure, z, u)
         mixture = mix(jnp, target.evidence, values, plan(jnp, jax.lax.scan, target.evidence, values))
-        return per_intercept(target.exposure, mixture.log_likelihood, u)
+        return per_intercept(target.exposure.block, mixture.log_likelihood, u)
 
     return jax.vmap(at)(points)
 

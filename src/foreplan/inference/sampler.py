@@ -1,12 +1,14 @@
 """Chains, tuned and run until the stopping rule is met."""
 
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from functools import partial
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
 
+from foreplan.collector import collector_paused
 from foreplan.inference.approximation import approximate, unit_chart
 from foreplan.inference.chain import Chain, evaluate
 from foreplan.inference.compiler import bind, threads, to_device
@@ -102,12 +104,14 @@ def _run(
             review = count + (reviews.pop(0) if reviews else rule.max_draws)
 
 
+@collector_paused()
 def _compile(gradient: Callable, hop: Hop | None, unit: Chart, pool: Executor) -> None:
-    """Call each program once, side by side, before the chains race to compile them."""
-    hopped = pool.submit(hop, unit, unit.offset, np.random.default_rng(0)) if hop else None
+    """Call each program once before the chains race to compile them. The diagnostics' slow import passes meanwhile."""
+    jobs: list[Future] = [pool.submit(hop, unit, unit.offset, np.random.default_rng(0))] if hop else []
+    jobs.append(pool.submit(import_module, "arviz_stats.base"))
     gradient(unit.offset)
-    if hopped:
-        hopped.result()
+    for job in jobs:
+        job.result()
 
 
 def _scores(

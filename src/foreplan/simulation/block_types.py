@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from foreplan.errors import InputError, unknown
-from foreplan.tasks import UNCERTAIN_PLANET, Task
+from foreplan.tasks import Task
 
 MOST_TYPES = 24
 
@@ -19,11 +19,9 @@ def by_condition(task: Task, blocks: pd.DataFrame) -> dict[str, np.ndarray]:
 
 def block_types(task: Task, blocks: pd.DataFrame, by: str | None) -> tuple[str, dict[str, np.ndarray]]:
     """The name of the grouping, and each type's rows: by a column, or else as the task's authors grouped them."""
-    if task is UNCERTAIN_PLANET and by in (None, "distance") and "distance" not in blocks:
-        by, blocks = (
-            "distance",
-            blocks.assign(distance=(blocks["uncertain_planet"] - blocks["start"]) % len(task.states)),
-        )
+    own = task.block_type
+    if own and by in (None, own.name) and own.name not in blocks:
+        by, blocks = own.name, blocks.assign(**{own.name: list(map(own.of, blocks.to_dict("records")))})
     if task.condition and by in (None, task.condition.name):
         return task.condition.name, by_condition(task, blocks)
     if by is None:

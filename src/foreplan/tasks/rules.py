@@ -57,7 +57,8 @@ class Task(Definition):
     worth telling apart (None: all, up to the longest horizon). `draw_block` makes a random block for designs.
 
     With `sliding`, only a block's first step is played, and `steps` is how far one could look from there. `strategies`
-    are those that a fit tries by default. States other than text or whole numbers are replaced by their labels.
+    are those that a fit tries by default, and `block_type` sorts blocks more finely than the condition, for figures.
+    States other than text or whole numbers are replaced by their labels.
     """
 
     name: str
@@ -73,6 +74,7 @@ class Task(Definition):
     draw_block: Callable[[np.random.Generator], Block] | None = None
     sliding: bool = False
     strategies: tuple[str, ...] = ()
+    block_type: Condition | None = None
 
     def __post_init__(self) -> None:
         require_name("A task's name", self.name)

@@ -17,8 +17,8 @@ def _rule(block: Block, step: int, planet: int, action: str) -> Transition:
     return ring.flight(block, action, target)
 
 
-def _replanning(block: Block) -> str:
-    return REPLANNING_BY_DISTANCE[(block["uncertain_planet"] - block["start"]) % len(ring.PLANETS)]
+def _distance(block: Block) -> int:
+    return (block["uncertain_planet"] - block["start"]) % len(ring.PLANETS)
 
 
 def _draw_block(rng: np.random.Generator) -> Block:
@@ -32,7 +32,10 @@ UNCERTAIN_PLANET = Task(
     columns=(*ring.PLANET_COLUMNS, Column("uncertain_planet", ring.PLANETS), *ring.COST_COLUMNS),
     rule=_rule,
     reward_unit=ring.REWARD_UNIT,
-    condition=Condition("replanning", ("none", "medium", "high"), _replanning),
+    condition=Condition(
+        "replanning", ("none", "medium", "high"), lambda block: REPLANNING_BY_DISTANCE[_distance(block)]
+    ),
+    block_type=Condition("distance", tuple("012345"), lambda block: str(_distance(block))),
     kinds=("storm",),
     draw_block=_draw_block,
 )
