@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from foreplan.inference.batches import in_batches
 from foreplan.inference.coordinates import Chart, Draw, Hierarchy, place
 from foreplan.model.evidence import Evidence, plan
 from foreplan.model.likelihood import mix, score
@@ -34,9 +35,9 @@ def per_intercept(block: Array, array: Array, u: Array) -> Array:
     return jnp.zeros_like(u).at[jnp.broadcast_to(block, array.shape)].add(array)
 
 
-def _likelihood(target: Target, z: Array, u: Array) -> tuple[Array, Array, Array]:
-    """Each participant's log likelihood, and the gradient of their sum in z and u."""
-    evidence, exposure, agent = target.evidence, target.exposure, target.evidence.agent
+def _likelihood(u: Array, evidence: Evidence, exposure: Exposure, z: Array, weight: Array) -> tuple[Array, Array]:
+    """Each participant's gradient in z with their log likelihood as a last row, and the weighted gradient in u."""
+    agent = evidence.agent
     values, stretch = {}, {}
     for parameter, x in linear_predictors(exposure, z, u).items():
         values[parameter.name], stretch[parameter] = jax.jvp(partial(parameter.natural, jnp), (x,), (jnp.ones_like(x),))
@@ -50,12 +51,12 @@ def _likelihood(target: Target, z: Array, u: Array) -> tuple[Array, Array, Array
     mixture = mix(jnp, evidence, values, advantage)
     scores = score(jnp, evidence, values, mixture, advantage, slopes)
     linear = {parameter: scores[parameter.name] * factor for parameter, factor in stretch.items()}
-    z_score = jnp.stack([_over_blocks(linear[own], column) for own, column in zip(*exposure[1:3], strict=True)])
+    z_score = [_over_blocks(linear[own], column) for own, column in zip(*exposure[1:3], strict=True)]
     u_score = jnp.zeros_like(u)
     if exposure.block is not None:
         by_slot = total([intercept_weight(agent, parameter) * linear[parameter] for parameter in agent.depth_odds])
-        u_score = per_intercept(exposure.block, by_slot, u)
-    return _over_blocks(mixture.log_likelihood), z_score, u_score
+        u_score = per_intercept(exposure.block, weight * by_slot, u)
+    return jnp.stack([*z_score, _over_blocks(mixture.log_likelihood)]), u_score
 
 
 def _log_density(target: Target, chart: Chart, position: Array) -> tuple[Array, Array]:
@@ -66,7 +67,8 @@ def _log_density(target: Target, chart: Chart, position: Array) -> tuple[Array, 
         return (draw.z, draw.u, own, rest), draw
 
     (z, u, own, rest), pull_back, draw = jax.vjp(placed, position, has_aux=True)
-    likelihood, z_score, u_score = _likelihood(target, z, u)
+    each, u_score = in_batches(partial(_likelihood, u), target.evidence, target.exposure, z)
+    z_score, likelihood = each[:-1], each[-1]
     (gradient,) = pull_back((z_score, u_score, jnp.ones_like(own), jnp.ones_like(rest)))
     return gradient, jnp.concatenate([part.ravel() for part in (likelihood + own, rest, *draw)])
 

@@ -11,12 +11,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from foreplan.inference.batches import in_batches
 from foreplan.inference.compiler import bind, single
 from foreplan.inference.coordinates import Chart, move_intercepts, place
 from foreplan.inference.dynamics import Target, per_intercept
-from foreplan.model.evidence import plan
+from foreplan.model.evidence import Evidence, plan
 from foreplan.model.likelihood import mix
-from foreplan.model.population import parameter_values
+from foreplan.model.population import Exposure, parameter_values
 from foreplan.planning.arrays import Array
 
 Hop = Callable[[Chart, np.ndarray, np.random.Generator], np.ndarray]
@@ -30,12 +31,15 @@ REACH = 4.5
 def _likelihoods(target: Target, z: Array, points: Array) -> Array:
     """The log likelihood of each intercept's blocks, with axes (point, intercept)."""
 
-    def at(u: Array) -> Array:
-        values = parameter_values(jnp, target.exposure, z, u)
-        mixture = mix(jnp, target.evidence, values, plan(jnp, jax.lax.scan, target.evidence, values))
-        return per_intercept(target.exposure.block, mixture.log_likelihood, u)
+    def of_batch(evidence: Evidence, exposure: Exposure, z: Array, weight: Array) -> tuple[Array, Array]:
+        def at(u: Array) -> Array:
+            values = parameter_values(jnp, exposure, z, u)
+            mixture = mix(jnp, evidence, values, plan(jnp, jax.lax.scan, evidence, values))
+            return per_intercept(exposure.block, weight * mixture.log_likelihood, u)
 
-    return jax.vmap(at)(points)
+        return z[:0], jax.vmap(at)(points)
+
+    return in_batches(of_batch, target.evidence, target.exposure, z)[1]
 
 
 def make_hop(target: Target) -> Hop:

@@ -37,7 +37,8 @@ class Evidence(NamedTuple):
     `pairs` lists each (step, look-ahead) that some block may use. `action` (0 where there was no response), `answered`,
     `available` and `known` have one row for each pair, on a first axis. A table's last axis is the slot, or
     else the distinct problem, and then `problem` says which one each slot holds. With `capped`, a look-ahead
-    longer than a block already stands for that block's whole horizon.
+    longer than a block already stands for that block's whole horizon. `size` counts the action values that one pass
+    over the study computes.
     """
 
     agent: Agent
@@ -47,6 +48,7 @@ class Evidence(NamedTuple):
     action: Array
     answered: Array
     available: tuple[Array, ...]
+    size: int
     known: tuple[Array, ...] | None = None
     trees: tuple[Tree, ...] = ()
     table: Table | None = None
@@ -86,7 +88,7 @@ def gather(study: Study, layout: Layout, agent: Agent, steady: bool = False) -> 
     sizes.require_size(task.name, size, sizes.CHOICE_VALUES, "action values in its played blocks", SMALLER)
     rows = [step for step, _ in pairs]
     seen = compact(taken[rows]), compact(action[rows] >= 0), tuple(map(compact, np.moveaxis(available[rows], -1, 0)))
-    evidence = Evidence(agent, horizons, compact(horizon), pairs, *seen)
+    evidence = Evidence(agent, horizons, compact(horizon), pairs, *seen, size)
     if strategy.parameters and _trees_are_smaller(evidence, successors, layout.row.size):
         trees = (
             build_tree(strategy, successors, problem, step, _narrow(visited), evidence.look_aheads(step)[-1])
@@ -98,10 +100,10 @@ def gather(study: Study, layout: Layout, agent: Agent, steady: bool = False) -> 
         batch = max(people, len(problem)) * problem.shape[1]
         if (steady or not strategy.parameters) and not strategy.memory and 2 * people * problems <= batch:
             evidence, batch = evidence._replace(problem=problem), people * problems
-        size = _backups(evidence) * len(task.states) * len(task.actions) * batch
-        sizes.require_size(task.name, size, sizes.PLANNED_VALUES, f"values to plan for {strategy.name}", SMALLER)
+        planned = _backups(evidence) * len(task.states) * len(task.actions) * batch
+        sizes.require_size(task.name, planned, sizes.PLANNED_VALUES, f"values to plan for {strategy.name}", SMALLER)
         table = build_table(strategy, successors, problem if evidence.problem is None else np.arange(problems)[None])
-        evidence = evidence._replace(table=table, states=tuple(state[:, None]))
+        evidence = evidence._replace(table=table, states=tuple(state[:, None]), size=size + planned)
     if strategy.memory:
         next_state = step_array(study, layout, "next_state", task.states)
         events = event_of(successors, (*cell, taken), next_state)
@@ -111,7 +113,7 @@ def gather(study: Study, layout: Layout, agent: Agent, steady: bool = False) -> 
         evidence = evidence._replace(history=History(first_memory(agent, successors), by_slot, fresh.T))
     if not strategy.parameters:
         known = plan(np, python_scan, evidence, {})
-        evidence = evidence._replace(known=known, table=None, states=(), problem=None, history=None)
+        evidence = evidence._replace(known=known, table=None, states=(), problem=None, history=None, size=size)
         if len(state) == 1 and len(horizons) > 1:
             evidence = _capped(evidence, known)
     elif strategy not in STRATEGIES.values():  # a fault in the user's code shows most plainly in NumPy
