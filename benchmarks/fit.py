@@ -5,52 +5,21 @@ A cold run has an empty compilation cache. The part `peer` needs the dependency 
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+
+from processes import Measure, Processes, head
 
 PLAIN, HEADLINE = "depth ~ 1", "discounted-pruning"
 FIT = "import foreplan; assert foreplan.fit(foreplan.read({!r}), {!r}, {!r}, seed={}).converged"
 
 
-class Measure(NamedTuple):
-    seconds: float
-    megabytes: float
-    output: str
-
-
 @dataclass
-class Bench:
+class Bench(Processes):
     shared: Path
-    scratch: Path
     runs: int
-
-    def measure(self, arguments: Iterable[object], cache: str | None = None) -> Measure:
-        """Run Python in a fresh process, with the named compilation cache or an empty one."""
-        folder = self.scratch / cache if cache else tempfile.mkdtemp(dir=self.scratch)
-        environment = os.environ | {"XDG_CACHE_HOME": str(folder)}
-        environment.pop("JAX_COMPILATION_CACHE_DIR", None)
-        with tempfile.TemporaryFile("w+") as output:
-            began = time.perf_counter()
-            process = subprocess.Popen(
-                [sys.executable, *map(str, arguments)], env=environment, stdout=output, cwd=self.scratch
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - began
-            if status:
-                sys.exit(f"Failed: {process.args}")
-            output.seek(0)
-            return Measure(seconds, usage.ru_maxrss / 1024, output.read())
-
-    def command(self, *arguments: object, cache: str | None = None) -> Measure:
-        return self.measure(["-c", "from foreplan.cli import main; main()", *arguments], cache)
 
     def fits(self, data: Path, strategy: str, formula: str | None, cache: str | None = None) -> list[Measure]:
         """`read` and `fit` until the default stopping rule is met, with a new seed each time."""
@@ -62,10 +31,6 @@ class Bench:
         return [
             self.command("fit", data, *options, "--seed", seed, "-o", "out", "--overwrite") for seed in range(self.runs)
         ]
-
-
-def head(*columns: str) -> None:
-    print(f"\n| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
 
 
 def show(name: str, measures: list[Measure], *more: str) -> float:
@@ -150,7 +115,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.parts:
-            parts[name](Bench(options.shared.resolve(), Path(scratch), options.runs))
+            parts[name](Bench(Path(scratch), options.shared.resolve(), options.runs))
 
 
 if __name__ == "__main__":

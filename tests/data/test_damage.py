@@ -80,11 +80,14 @@ def workbook(frame):
     return content.getvalue()
 
 
+PADDING = "\t" * 6000 + "\r"
 FORMS = {
     "german.csv": lambda frame: frame.to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n").encode("cp1252"),
     "unicode.txt": lambda frame: frame.to_csv(sep="\t", index=False, lineterminator="\r\n").encode("utf-16"),
     "TITLED.CSV": lambda frame: f"sep=,\nStudy 2\n\n{frame.to_csv()}\n,,\n".encode("utf-8-sig"),
-    "padded.tsv": lambda frame: frame.to_csv(sep="\t", index=False, lineterminator="\t" * 6000 + "\r").encode(),
+    "padded.tsv": lambda frame: (
+        frame.to_csv(sep="\t", index=False, lineterminator="\r").replace("\r", PADDING).encode()
+    ),
     "sheet.xlsx": workbook,
 }
 

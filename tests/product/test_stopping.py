@@ -26,7 +26,6 @@ def work():
         (scratch / "a").write_text("new")
         {}
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.argv[1:] = ["work"]
 cli.main()
 """

@@ -72,9 +72,8 @@ def connect(path: Path, mode: str = "rw") -> sqlite3.Connection:
     query = f"mode={mode}"
     if mode == "ro" and not os.path.exists(f"{path.resolve()}-wal") and not os.access(path.resolve().parent, os.W_OK):
         query = "immutable=1"  # an archive: SQLite could not make its side files there, and nobody is writing
-    connection = sqlite3.connect(
-        f"{path.resolve().as_uri()}?{query}", BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
-    )
+    uri = f"{path.resolve().as_uri()}?{query}"
+    connection = sqlite3.connect(uri, timeout=BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False)
     connection.row_factory = sqlite3.Row
     return connection
 
