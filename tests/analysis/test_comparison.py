@@ -1,5 +1,6 @@
 from itertools import product
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import literal
 import numpy as np
@@ -26,9 +27,10 @@ QUICK = {"formula": "depth ~ 1", "min_ess": 100, "max_r_hat": 1.05}
 def test_smoothed_leave_one_out_equals_arviz(seed, draws, parts):
     rng = np.random.default_rng(seed)
     terms = (-np.linspace(0.02, 1.2, 12) * rng.normal(0.5, 1, (draws, 12)) ** 2).astype(np.float32)
-    ratios = Ratios(13, draws)
+    with patch("foreplan.analysis.loo.CHUNK", 5):
+        ratios = Ratios(13, draws)
     for part in np.array_split(np.hstack([terms, np.zeros((draws, 1), np.float32)]), parts):
-        ratios.add(part)
+        ratios.add(part[:3], part[3:])
     elpd, k = ratios.estimate()
     weights, expected_k = array_stats.psislw(terms.T.astype(float), r_eff=1)
     np.testing.assert_allclose(elpd[:-1], special.logsumexp(weights + terms.T, 1), atol=1e-4)

@@ -8,7 +8,7 @@ import xarray as xr
 
 import foreplan
 from foreplan import InputError
-from foreplan.api import fitting
+from foreplan.api import fitting, resuming
 
 PROMISED = {
     "blocks": "strategy participant block p_depth1 p_depth2 p_depth3 depth",
@@ -136,6 +136,7 @@ def test_the_default_search_finds_the_variant_and_resumes(study, tmp_path, monke
         return real(model, *arguments)
 
     monkeypatch.setattr(fitting, "fit_model", counted)
+    monkeypatch.setattr(resuming, "IN_MEMORY", 1000)
     with pytest.raises(KeyboardInterrupt):
         foreplan.fit(study, out=tmp_path, **QUICK)
     assert not (tmp_path / "run.json").exists()
@@ -144,5 +145,8 @@ def test_the_default_search_finds_the_variant_and_resumes(study, tmp_path, monke
     assert [name.partition("+")[2] for name in fitted[4:]] == ["spent", "", "independent", "spent+lapse"]
     assert sorted(fit.comparison["strategy"]) == sorted(set(fitted) - {"interrupted"})
     assert fit.winner == "pruning+spent"
-    fresh = foreplan.fit(study, "pruning", **QUICK).population
-    pd.testing.assert_frame_equal(fit.population.query("strategy == 'pruning'").reset_index(drop=True), fresh)
+    fresh = foreplan.fit(study, "pruning", **QUICK)
+    own = fit.population.query("strategy == 'pruning'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(own, fresh.population)
+    xr.testing.assert_equal(fit.posteriors["pruning"], fresh.posterior)
+    xr.testing.assert_equal(foreplan.load(tmp_path).posterior, fit.posterior)

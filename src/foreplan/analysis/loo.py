@@ -11,7 +11,7 @@ import numpy as np
 RELIABLE_K = 0.7
 """The Pareto shape above which a block's estimate is unreliable."""
 CHUNK = 500
-"""Blocks whose tails are fitted together."""
+"""Blocks that are worked on together."""
 
 
 class Ratios:
@@ -19,25 +19,29 @@ class Ratios:
 
     def __init__(self, blocks: int, draws: int) -> None:
         self.draws, self.tail = draws, int(min(draws / 5, 3 * sqrt(draws)))
-        self.largest, self.log_rest = np.zeros((blocks, 0), np.float32), np.full(blocks, -np.inf)
+        self.chunks = [slice(start, start + CHUNK) for start in range(0, blocks, CHUNK)]
+        self.log_rest = np.full(blocks, -np.inf)
+        self.largest = [np.zeros((len(self.log_rest[chunk]), 0), np.float32) for chunk in self.chunks]
 
-    def add(self, log_likelihood: np.ndarray) -> None:
-        """Take in some draws, with axes (draw, block)."""
-        ratios = np.hstack([self.largest, -log_likelihood.T])
-        if (surplus := ratios.shape[1] - self.tail - 1) > 0:
-            ratios.partition(surplus, axis=1)
-            rest, ratios = ratios[:, :surplus], ratios[:, surplus:].copy()
-            self.log_rest = np.logaddexp(self.log_rest, _log_sum_exp(rest))
-        self.largest = ratios
+    def add(self, *log_likelihoods: np.ndarray) -> None:
+        """Take in some draws, in arrays with the axes (draw, block)."""
+        for index, chunk in enumerate(self.chunks):
+            ratios = np.hstack([self.largest[index], *(-part[:, chunk].T for part in log_likelihoods)])
+            if (surplus := ratios.shape[1] - self.tail - 1) > 0:
+                ratios.partition(surplus, axis=1)
+                rest, ratios = ratios[:, :surplus], ratios[:, surplus:].copy()
+                self.log_rest[chunk] = np.logaddexp(self.log_rest[chunk], _log_sum_exp(rest))
+            self.largest[index] = ratios
 
-    def estimate(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each block's log predictive density, and its Pareto k."""
-        largest = np.sort(self.largest).astype(float)
-        cutoff, tail = largest[:, :1], largest[:, 1:]
-        chunks = [_smooth(largest[start : start + CHUNK]) for start in range(0, len(largest), CHUNK)]
-        smoothed, k = (np.concatenate(parts) for parts in zip(*chunks, strict=True))
+    def estimate(self) -> np.ndarray:
+        """Two rows: each block's log predictive density, and its Pareto k."""
+        return np.hstack(list(map(self._estimate, self.chunks, self.largest)))
+
+    def _estimate(self, chunk: slice, largest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        largest = np.sort(largest).astype(float)
+        (smoothed, k), cutoff, tail = _smooth(largest), largest[:, :1], largest[:, 1:]
         weighted = np.logaddexp(np.log(self.draws - self.tail), _log_sum_exp(smoothed - tail))
-        return weighted - np.logaddexp(self.log_rest, _log_sum_exp(np.hstack([cutoff, smoothed]))), k
+        return weighted - np.logaddexp(self.log_rest[chunk], _log_sum_exp(np.hstack([cutoff, smoothed]))), k
 
 
 def _log_sum_exp(values: np.ndarray) -> np.ndarray:
@@ -67,6 +71,5 @@ def _smooth(largest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         quantiles = -shape / rate * np.expm1(-k * np.log1p(-(np.arange(size) + 0.5) / size)) / k
         smoothed = np.log(np.minimum(quantiles + ratios[:, :1], 1)) + top
     fitted = np.isfinite(smoothed).all(1, keepdims=True) & (excess[:, -1:] > 1e-4)
-    return np.where(fitted, smoothed, largest[:, 1:]), np.where(fitted, k, np.where(excess[:, -1:] > 0.9, np.inf, 0))[
-        :, 0
-    ]
+    k = np.where(fitted, k, np.where(excess[:, -1:] > 0.9, np.inf, 0))
+    return np.where(fitted, smoothed, largest[:, 1:]), k[:, 0]

@@ -74,14 +74,12 @@ def summarise_blocks(model: Model, draws: Draw) -> Pointwise:
             terms, own_means, own_shares, own_squares = zip(
                 *pool.map(accumulate, batches[start : start + BATCHES]), strict=True
             )
-            ratios.add(np.concatenate(terms))
+            ratios.add(*terms)
             shares, squares, means = shares + sum(own_shares), squares + sum(own_squares), [*means, *own_means]
+            del terms
     # The variance of a mean depth is that of its expectation over draws, plus what each block leaves open given a draw.
     within = ((shares * capped**2).sum((0, 2)) - squares).clip(0) / len(chosen) / blocks**2
-    depth, (elpd, k) = (
-        layout.collect(shares),
-        (layout.collect(part.reshape(layout.row.shape)) for part in ratios.estimate()),
-    )
+    depth, (elpd, k) = layout.collect(shares), layout.collect(ratios.estimate().reshape(2, *layout.row.shape))
     return Pointwise(depth / depth.sum(0), elpd, k, np.concatenate(means).var(0) + within)
 
 

@@ -14,7 +14,7 @@ from foreplan.api.arguments import Folder, Strategies, listed
 from foreplan.api.progress import progress_bar
 from foreplan.api.provenance import code_hashes, fingerprint, library_versions
 from foreplan.api.results import FILES, Fit
-from foreplan.api.resuming import forget_unfinished, resumed
+from foreplan.api.resuming import forget_unfinished, keep, resumed
 from foreplan.api.search import DEFAULT_STRATEGIES, search
 from foreplan.api.storage import FORMAT
 from foreplan.data import Study
@@ -114,8 +114,10 @@ def fit(
             with progress_bar(agent.name, progress) as report:
                 return fit_model(model, rule, seed, report, as_published)
 
-        if out is None or (len(agents) == 1 and named and not drop_at_chance):
+        if len(agents) == 1 and named and not drop_at_chance:
             return fresh()
+        if out is None:
+            return keep(fresh())
         settings = [agent.name, options | {"strategy": None}, seed, library_versions(), *fingerprint(model)]
         return resumed(Path(out), regression.study, agent, settings, fresh)
 

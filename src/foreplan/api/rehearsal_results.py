@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from foreplan.analysis.confusion import matrices
-from foreplan.api.storage import RECORD, Contents, write_contents
+from foreplan.api.storage import RECORD, write_contents
 from foreplan.folders import staged
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Rehearsed(ABC):
 
         tables = {name: getattr(self, attribute) for name, attribute in (self.TABLES | {"fits": "fits"}).items()}
         with staged(Path(folder), self.files(), overwrite) as scratch:
-            write_contents(scratch, Contents(self.run, tables, {}))
+            write_contents(scratch, self.run, tables, ())
             figure = self.figure()
             figure.savefig(scratch / f"{self.NAME}.png", dpi=150)
             (scratch / f"{self.NAME}.svg").write_text(as_svg(figure), encoding="utf-8")

@@ -68,17 +68,24 @@ class Fit:
     @cached_property
     def posteriors(self) -> "dict[str, xr.DataTree]":
         """The draws of each strategy, as ArviZ reads them."""
+        return {name: self._tree(name) for name in self._strategies}
+
+    def _tree(self, name: str) -> "xr.DataTree":
         if isinstance(self._source, Contents):
-            return dict(self._source.posteriors)
-        return {model.name: model.tree() for model in self._source.models}
+            return self._source.posteriors[name]
+        return next(model for model in self._source.models if model.name == name).tree()
+
+    @property
+    def _strategies(self) -> list[str]:
+        return [model["strategy"] for model in self.run["models"]]
 
     @property
     def winner(self) -> str:
-        return str(self.run["models"][0]["strategy"])
+        return self._strategies[0]
 
-    @property
+    @cached_property
     def posterior(self) -> "xr.DataTree":
-        return self.posteriors[self.winner]
+        return self._tree(self.winner)
 
     @property
     def converged(self) -> bool:
@@ -119,10 +126,10 @@ class Fit:
 
         began, folder = time.perf_counter(), Path(folder)
         earlier = stored_files(folder)
-        with staged(folder, (*FILES, *(f"{name}.nc" for name in self.posteriors)), overwrite) as scratch:
+        with staged(folder, (*FILES, *(f"{name}.nc" for name in self._strategies)), overwrite) as scratch:
             self.run["figures"] = write_report(scratch, self.run, self.tables)
             self.run["timings"].setdefault("tables_and_report", round(time.perf_counter() - began, 3))
-            write_contents(scratch, Contents(self.run, self.tables, self.posteriors))
+            write_contents(scratch, self.run, self.tables, ((name, self._tree(name)) for name in self._strategies))
         for name in set(earlier) - set(stored_files(folder)):
             (folder / name).unlink(missing_ok=True)
 

@@ -1,9 +1,10 @@
-"""Models that an interrupted run had finished, kept so that the next run need not fit them again."""
+"""The finished models of a run, kept so that they take little memory and an interrupted run need not fit them again."""
 
 import hashlib
 import json
 import shutil
 import tempfile
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from foreplan.analysis.fitted import MODEL_TABLES, ModelResult
-from foreplan.api.storage import FORMAT, Contents, read_contents, write_contents
+from foreplan.api.storage import FORMAT, read_contents, write_contents
 from foreplan.data import Study
 from foreplan.planning import Agent
 
@@ -19,19 +20,32 @@ if TYPE_CHECKING:
     import xarray as xr
 
 UNFINISHED = ".unfinished"
+IN_MEMORY = 100 * 2**20
+"""Bytes of one model's draws."""
 
 
-class Stored:
-    """A `ModelResult` that was read back."""
+class KeptModel:
+    """A `ModelResult` reduced to its tables and draws. Many draws wait in a temporary file, to spare memory."""
 
-    def __init__(self, agent: Agent, contents: Contents) -> None:
-        self.agent, self.name, self.contents, self.record = agent, agent.name, contents, contents.run["models"][0]
+    def __init__(self, agent: Agent, record: Any, table: Callable[[str], pd.DataFrame], tree: "xr.DataTree") -> None:
+        self.agent, self.name, self.record = agent, agent.name, record
+        self.tables = {name: table(name) for name in MODEL_TABLES}
+        self.draws = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115 (lives as long as this object)
+        weakref.finalize(self, self.draws.close)
+        self.draws.write(tree.to_netcdf(engine="h5netcdf"))
 
     def table(self, name: str) -> pd.DataFrame:
-        return self.contents.tables[name]
+        return self.tables[name]
 
     def tree(self) -> "xr.DataTree":
-        return self.contents.posteriors[self.name]
+        import xarray as xr
+
+        self.draws.seek(0)
+        return xr.load_datatree(self.draws.read(), engine="h5netcdf")
+
+
+def keep(model: ModelResult) -> KeptModel:
+    return KeptModel(model.agent, model.record, model.table, model.tree())
 
 
 def resumed(out: Path, study: Study, agent: Agent, settings: Any, fit: Callable[[], ModelResult]) -> ModelResult:
@@ -40,12 +54,12 @@ def resumed(out: Path, study: Study, agent: Agent, settings: Any, fit: Callable[
     key = hashlib.sha256(rows + json.dumps([list(study.trials), settings], default=str).encode()).hexdigest()[:24]
     folder = out / UNFINISHED / key
     if folder.is_dir():
-        return Stored(agent, read_contents(folder))
-    model = fit()
-    tables = {name: model.table(name) for name in MODEL_TABLES}
+        run, tables, trees = read_contents(folder)
+        return KeptModel(agent, run["models"][0], tables.__getitem__, trees[agent.name])
+    model = keep(fit())
     folder.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(dir=folder.parent))
-    write_contents(scratch, Contents({"format": FORMAT, "models": [model.record]}, tables, {model.name: model.tree()}))
+    write_contents(scratch, {"format": FORMAT, "models": [model.record]}, model.tables, [(model.name, model.tree())])
     scratch.rename(folder)
     return model
 

@@ -23,16 +23,19 @@ class Contents(NamedTuple):
     posteriors: "Mapping[str, xr.DataTree]"
 
 
-def write_contents(folder: Path, contents: Contents) -> None:
-    """The record lists the tables, with the columns that hold text, so that IDs such as 007 come back as they were."""
-    for name, table in contents.tables.items():
+def write_contents(
+    folder: Path, run: dict[str, Any], tables: Mapping[str, pd.DataFrame], trees: "Iterable[tuple[str, xr.DataTree]]"
+) -> None:
+    """The record lists the tables, with the columns that hold text, so that IDs such as 007 come back as they were.
+
+    `trees` gives each strategy's name and posterior, of which only one at a time need be in memory.
+    """
+    for name, table in tables.items():
         write_table(table, folder / f"{name}.csv")
-    for name, tree in contents.posteriors.items():
+    for name, tree in trees:
         (folder / f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
-    text = {
-        name: [str(own) for own in table if table[own].dtype.kind == "O"] for name, table in contents.tables.items()
-    }
-    record = json.dumps(contents.run | {"tables": text}, indent=2, default=lambda number: number.item())
+    text = {name: [str(own) for own in table if table[own].dtype.kind == "O"] for name, table in tables.items()}
+    record = json.dumps(run | {"tables": text}, indent=2, default=lambda number: number.item())
     (folder / RECORD).write_text(record, encoding="utf-8")
 
 
