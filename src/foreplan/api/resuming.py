@@ -13,6 +13,7 @@ import pandas as pd
 
 from foreplan.analysis.fitted import MODEL_TABLES, ModelResult
 from foreplan.api.storage import FORMAT, read_contents, write_contents
+from foreplan.collector import return_freed_memory
 from foreplan.data import Study
 from foreplan.planning import Agent
 
@@ -30,6 +31,7 @@ class KeptModel:
     def __init__(self, agent: Agent, record: Any, table: Callable[[str], pd.DataFrame], tree: "xr.DataTree") -> None:
         self.agent, self.name, self.record = agent, agent.name, record
         self.tables = {name: table(name) for name in MODEL_TABLES}
+        return_freed_memory()
         self.draws = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115 (lives as long as this object)
         weakref.finalize(self, self.draws.close)
         self.draws.write(tree.to_netcdf(engine="h5netcdf"))
