@@ -19,8 +19,9 @@ def collector_paused() -> Iterator[None]:
 
 
 def return_freed_memory() -> None:
-    """glibc keeps what each thread has freed, which in a large study adds up to hundreds of megabytes a model."""
+    """Trees of draws refer to themselves, and glibc keeps what threads free: hundreds of megabytes in a large study."""
     import ctypes
 
+    gc.collect()
     if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
         library.malloc_trim(0)

@@ -12,7 +12,6 @@ from foreplan.analysis.information import information
 from foreplan.analysis.pointwise import Pointwise, expected_choices, summarise_blocks
 from foreplan.analysis.predictions import calibration_table, first_choice_table
 from foreplan.analysis.verdict import convergence
-from foreplan.collector import return_freed_memory
 from foreplan.data import Study
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.inference.sampler import Posterior, Progress, sample
@@ -47,7 +46,6 @@ def fit_model(model: Model, rule: StoppingRule, seed: int, progress: Progress, a
     for_chains, for_effects = np.random.SeedSequence(seed).spawn(2)
     effects = Effects(model.population, np.random.default_rng(for_effects))
     posterior = sample(model, rule, for_chains, effects, progress)
-    return_freed_memory()
     record = convergence(model.population, posterior, rule)
     return Fitted(model, posterior, record, effects.contrasts, effects.cells, as_published)
 

@@ -117,7 +117,7 @@ def fit(
         if len(agents) == 1 and named and not drop_at_chance:
             return fresh()
         if out is None:
-            return keep(fresh())
+            return keep(fresh)
         settings = [agent.name, options | {"strategy": None}, seed, library_versions(), *fingerprint(model)]
         return resumed(Path(out), regression.study, agent, settings, fresh)
 

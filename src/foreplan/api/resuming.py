@@ -42,11 +42,14 @@ class KeptModel:
     def tree(self) -> "xr.DataTree":
         import xarray as xr
 
+        return_freed_memory()
         self.draws.seek(0)
         return xr.load_datatree(self.draws.read(), engine="h5netcdf")
 
 
-def keep(model: ModelResult) -> KeptModel:
+def keep(fit: Callable[[], ModelResult]) -> KeptModel:
+    return_freed_memory()
+    model = fit()
     return KeptModel(model.agent, model.record, model.table, model.tree())
 
 
@@ -58,7 +61,7 @@ def resumed(out: Path, study: Study, agent: Agent, settings: Any, fit: Callable[
     if folder.is_dir():
         run, tables, trees = read_contents(folder)
         return KeptModel(agent, run["models"][0], tables.__getitem__, trees[agent.name])
-    model = keep(fit())
+    model = keep(fit)
     folder.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(dir=folder.parent))
     write_contents(scratch, {"format": FORMAT, "models": [model.record]}, model.tables, [(model.name, model.tree())])
