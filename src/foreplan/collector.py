@@ -9,8 +9,8 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Python's garbage collector takes a fifth of the time of large imports and of tracing a model."""
-    was_on = gc.isenabled()
-    gc.disable()
+    if was_on := gc.isenabled():  # another thread's pause may end at any moment
+        gc.disable()
     try:
         yield
     finally:

@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import xarray as xr
 
 import foreplan
 from foreplan import InputError
-from foreplan.api import fitting, resuming
+from foreplan.api import fitting, resuming, search
 
 PROMISED = {
     "blocks": "strategy participant block p_depth1 p_depth2 p_depth3 depth",
@@ -136,6 +137,7 @@ def test_the_default_search_finds_the_variant_and_resumes(study, tmp_path, monke
         return real(model, *arguments)
 
     monkeypatch.setattr(fitting, "fit_model", counted)
+    monkeypatch.setattr(search, "cores", lambda: 2)
     monkeypatch.setattr(resuming, "IN_MEMORY", 1000)
     with pytest.raises(KeyboardInterrupt):
         foreplan.fit(study, out=tmp_path, **QUICK)
@@ -150,3 +152,44 @@ def test_the_default_search_finds_the_variant_and_resumes(study, tmp_path, monke
     pd.testing.assert_frame_equal(own, fresh.population)
     xr.testing.assert_equal(fit.posteriors["pruning"], fresh.posterior)
     xr.testing.assert_equal(foreplan.load(tmp_path).posterior, fit.posterior)
+
+
+@pytest.mark.slow
+def test_a_larger_machine_fits_models_side_by_side_with_the_same_results(study, tmp_path, monkeypatch):
+    names, real, together = ["full", "pruning", "pruning+spent"], fitting.fit_model, threading.Barrier(3)
+    monkeypatch.setattr(search, "cores", lambda: 4)
+    in_turn = foreplan.fit(study, names, **QUICK)
+
+    def fit_when_all_have_begun(*arguments):
+        together.wait(60)
+        return real(*arguments)
+
+    monkeypatch.setattr(search, "cores", lambda: 12)
+    monkeypatch.setattr(fitting, "fit_model", fit_when_all_have_begun)
+    side_by_side = foreplan.fit(study, names, out=tmp_path, progress=True, **QUICK)
+    for name, table in in_turn.tables.items():
+        pd.testing.assert_frame_equal(side_by_side.table(name), table)
+
+
+def test_a_failure_stops_the_models_beside_it(study, monkeypatch):
+    begun, stopped = threading.Event(), threading.Event()
+
+    def fail_or_go_on(model, rule, seed, report, as_published):
+        if model.evidence.agent.name == "full":
+            begun.wait(60)
+            raise InputError("failed")
+        begun.set()
+        try:
+            while not stopped.wait(0.01):
+                report("sampling", 1, 2)
+        finally:
+            stopped.set()
+
+    monkeypatch.setattr(search, "cores", lambda: 8)
+    monkeypatch.setattr(fitting, "fit_model", fail_or_go_on)
+    with pytest.raises(InputError, match="failed"):
+        foreplan.fit(study, ["full", "pruning"], **QUICK)
+    try:
+        assert stopped.wait(60)
+    finally:
+        stopped.set()

@@ -11,7 +11,7 @@ from foreplan.analysis.fitted import ModelResult, fit_model
 from foreplan.analysis.order import order_notes
 from foreplan.analysis.synthesis import Synthesis
 from foreplan.api.arguments import Folder, Strategies, listed
-from foreplan.api.progress import progress_bar
+from foreplan.api.progress import Bars, progress_bars
 from foreplan.api.provenance import code_hashes, fingerprint, library_versions
 from foreplan.api.results import FILES, Fit
 from foreplan.api.resuming import forget_unfinished, keep, resumed
@@ -107,11 +107,11 @@ def fit(
         **asdict(rule),
     }
 
-    def fit_one(regression: Regression, agent: Agent) -> ModelResult:
+    def fit_one(regression: Regression, bar: Bars, agent: Agent) -> ModelResult:
         model = make_model(agent, regression, priors, per_group=as_published)
 
         def fresh() -> ModelResult:
-            with progress_bar(agent.name, progress) as report:
+            with bar(agent.name) as report:
                 return fit_model(model, rule, seed, report, as_published)
 
         if len(agents) == 1 and named and not drop_at_chance:
@@ -122,7 +122,9 @@ def fit(
         return resumed(Path(out), regression.study, agent, settings, fresh)
 
     def fit_all(regression: Regression) -> Synthesis:
-        return Synthesis(regression.study, search(agents, partial(fit_one, regression), **stages), as_published)
+        with progress_bars(progress) as bar:
+            models = search(agents, partial(fit_one, regression, bar), rule.chains, **stages)
+        return Synthesis(regression.study, models, as_published)
 
     synthesis = fit_all(regression)
     if drop_at_chance and (dropped := synthesis.at_chance.index[synthesis.at_chance]).size:

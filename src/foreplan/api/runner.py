@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from foreplan.analysis.rehearsal import Tables
-from foreplan.api.progress import progress_bar
+from foreplan.api.progress import progress_bars
 from foreplan.api.provenance import LIBRARIES, library_versions
 from foreplan.errors import InputError
 
@@ -44,7 +44,7 @@ def run_studies(
     resumed = len(done)
     futures = {}
     try:
-        with progress_bar(name, progress) as report:
+        with progress_bars(progress) as bar, bar(name) as report:
 
             def show() -> None:
                 failed = sum(int((~own["fits"]["converged"]).sum()) for own in done.values())

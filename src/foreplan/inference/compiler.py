@@ -21,9 +21,13 @@ CPU_OPTIONS = {
 }
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def threads() -> ThreadPoolExecutor:
     """One thread for each core. Compiled programs run outside the interpreter's lock."""
-    return ThreadPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+    return ThreadPoolExecutor(cores())
 
 
 def single(array: np.ndarray) -> np.ndarray:
