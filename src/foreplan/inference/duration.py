@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
+from itertools import pairwise
 
 from foreplan.inference.diagnostics import StoppingRule
 
@@ -26,14 +27,16 @@ def warn_if_long(name: str, gradient: Callable[[], object], rule: StoppingRule, 
     gradient()
     if (time.perf_counter() - began) * needed < LONG:
         return
-    began, done = time.perf_counter(), 0
-    while done < SWEEPS and (not done or time.perf_counter() - began < PATIENCE):
+    ends, done = [time.perf_counter()], 0
+    while done < SWEEPS and ends[-1] - ends[0] < PATIENCE:
         done += len(list(pool.map(lambda _: gradient(), range(rule.chains))))
-    each = (time.perf_counter() - began) / done
+        ends.append(time.perf_counter())
+    each = min(end - start for start, end in pairwise(ends)) / rule.chains  # other work may hold up some rounds
     if each * needed >= LONG:
         logging.getLogger("foreplan").warning(
             f"Fitting {name} will take roughly {_in_words(each * needed)} to {_in_words(each * needed * SLOW)}: "
-            f"{done} sweeps took {1000 * each:,.0f} ms each, and a fit needs {needed:,.0f} to {needed * SLOW:,.0f}. "
+            f"{done} sweeps took {1000 * each:,.0f} ms each at best, "
+            f"and a fit needs {needed:,.0f} to {needed * SLOW:,.0f}. "
             "It is quicker with a lower --max-depth or --min-ess, or a strategy without parameters of its own."
         )
 
