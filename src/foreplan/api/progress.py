@@ -38,6 +38,7 @@ def progress_bars(shown: bool | None) -> Iterator[Bars]:
             display.update(task, description=f"{name}: {stage}", completed=draws, total=needed, left=left)
 
         yield report
+        display.refresh()
         display.remove_task(task)
 
     with Progress(*columns, console=console, transient=True, disable=not visible) as display:
