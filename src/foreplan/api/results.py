@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from foreplan.api.storage import RECORD, Contents, read_contents, stored_files, write_contents
+from foreplan.api.storage import RECORD, Contents, model_names, read_contents, stored_files, write_contents
 from foreplan.errors import unknown
 from foreplan.folders import staged
 
@@ -68,7 +68,7 @@ class Fit:
     @cached_property
     def posteriors(self) -> "dict[str, xr.DataTree]":
         """The draws of each strategy, as ArviZ reads them."""
-        return {name: self._tree(name) for name in self._strategies}
+        return {name: self._tree(name) for name in model_names(self.run)}
 
     def _tree(self, name: str) -> "xr.DataTree":
         if isinstance(self._source, Contents):
@@ -76,12 +76,8 @@ class Fit:
         return next(model for model in self._source.models if model.name == name).tree()
 
     @property
-    def _strategies(self) -> list[str]:
-        return [model["strategy"] for model in self.run["models"]]
-
-    @property
     def winner(self) -> str:
-        return self._strategies[0]
+        return model_names(self.run)[0]
 
     @cached_property
     def posterior(self) -> "xr.DataTree":
@@ -126,10 +122,10 @@ class Fit:
 
         began, folder = time.perf_counter(), Path(folder)
         earlier = stored_files(folder)
-        with staged(folder, (*FILES, *(f"{name}.nc" for name in self._strategies)), overwrite) as scratch:
+        with staged(folder, (*FILES, *(f"{name}.nc" for name in model_names(self.run))), overwrite) as scratch:
             self.run["figures"] = write_report(scratch, self.run, self.tables)
             self.run["timings"].setdefault("tables_and_report", round(time.perf_counter() - began, 3))
-            write_contents(scratch, self.run, self.tables, ((name, self._tree(name)) for name in self._strategies))
+            write_contents(scratch, self.run, self.tables, ((name, self._tree(name)) for name in model_names(self.run)))
         for name in set(earlier) - set(stored_files(folder)):
             (folder / name).unlink(missing_ok=True)
 

@@ -45,7 +45,7 @@ def read_record(folder: Path) -> dict[str, Any]:
         run = json.loads(path.read_bytes())
         if run["format"] != FORMAT:
             raise InputError(f"{path} has format {run['format']}, and this foreplan reads format {FORMAT}. Update it.")
-        if any(Path(name).name != name for name in (*run["tables"], *run.get("figures", ()), *_strategies(run))):
+        if any(Path(name).name != name for name in (*run["tables"], *run.get("figures", ()), *model_names(run))):
             raise InputError(f"{path} names files outside its folder.")
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{folder} holds no fit: it has no {RECORD}.") from None
@@ -56,8 +56,8 @@ def read_record(folder: Path) -> dict[str, Any]:
     return run
 
 
-def _strategies(run: Mapping[str, Any]) -> Iterable[str]:
-    return (model["strategy"] for model in run["models"])
+def model_names(run: Mapping[str, Any]) -> list[str]:
+    return [model["strategy"] for model in run["models"]]
 
 
 def stored_files(folder: Path) -> list[str]:
@@ -67,7 +67,7 @@ def stored_files(folder: Path) -> list[str]:
     except (InputError, OSError):
         return []
     figures = (f"figures/{name}.{kind}" for name in run.get("figures", ()) for kind in ("svg", "csv"))
-    return [*(f"{name}.csv" for name in run["tables"]), *(f"{name}.nc" for name in _strategies(run)), *figures]
+    return [*(f"{name}.csv" for name in run["tables"]), *(f"{name}.nc" for name in model_names(run)), *figures]
 
 
 def read_contents(folder: Path) -> Contents:
@@ -75,7 +75,7 @@ def read_contents(folder: Path) -> Contents:
 
     run, posteriors = read_record(folder), {}
     tables = {name: read_written(folder / f"{name}.csv", text) for name, text in run.pop("tables").items()}
-    for name in _strategies(run):
+    for name in model_names(run):
         try:
             posteriors[name] = xr.load_datatree(folder / f"{name}.nc", engine="h5netcdf")
         except (OSError, ValueError) as error:
