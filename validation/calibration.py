@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import stats
 
 import foreplan
+from foreplan.agents import make_agent
 from foreplan.analysis.fitted import fit_model
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.hierarchy import Model, make_model
@@ -20,7 +21,6 @@ from foreplan.model.layout import lay_out
 from foreplan.model.likelihood import depth_prior
 from foreplan.model.population import Population, expose, parameter_values
 from foreplan.model.regression import make_regression
-from foreplan.planning import make_agent
 from foreplan.simulation.agents import draw_index, play
 
 RULE = StoppingRule(chains=2, min_ess=100, max_r_hat=1.05, max_draws=2000)

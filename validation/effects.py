@@ -16,9 +16,9 @@ import pandas as pd
 from scipy.special import softmax
 
 import foreplan
+from foreplan.agents import make_agent
 from foreplan.analysis.effects import SIDES
 from foreplan.data import read_design
-from foreplan.planning import make_agent
 from foreplan.simulation.agents import draw_index, play
 from foreplan.simulation.people import draw_values
 

@@ -6,11 +6,11 @@ import pytest
 from scipy.special import softmax
 
 import foreplan
+from foreplan.agents import make_agent
 from foreplan.analysis.effects import Effects
 from foreplan.inference.coordinates import Draw
 from foreplan.model.population import make_population
 from foreplan.model.regression import make_regression
-from foreplan.planning import make_agent
 from validation import effects as validation
 
 

@@ -11,9 +11,9 @@ from literal import random_study, random_task
 from scipy import stats
 
 import foreplan
+from foreplan.agents import make_agent
 from foreplan.analysis.behaviour import TABLES, analyse
 from foreplan.data import read_written, write_table
-from foreplan.planning import make_agent
 from foreplan.reporting.behaviour_plots import behaviour_figures
 from foreplan.reporting.behaviour_sentences import behaviour_findings, where
 from foreplan.reporting.style import as_svg

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import foreplan
+from foreplan.agents import make_agent
 from foreplan.inference.approximation import unit_chart
 from foreplan.inference.batches import BATCH
 from foreplan.inference.chain import evaluate
@@ -16,7 +17,6 @@ from foreplan.inference.dynamics import Target, travel
 from foreplan.inference.hopping import make_hop
 from foreplan.model.hierarchy import make_model
 from foreplan.model.regression import make_regression
-from foreplan.planning import make_agent
 
 PEOPLE = 11
 

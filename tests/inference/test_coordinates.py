@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import foreplan
+from foreplan.agents import make_agent
 from foreplan.inference.approximation import unit_chart
 from foreplan.inference.chain import evaluate
 from foreplan.inference.compiler import bind, to_device
@@ -16,7 +17,6 @@ from foreplan.inference.dynamics import Target, travel
 from foreplan.inference.hopping import make_hop
 from foreplan.model.hierarchy import make_model
 from foreplan.model.regression import make_regression
-from foreplan.planning import make_agent
 
 
 def space_model(formula, per_group=False):

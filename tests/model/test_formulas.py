@@ -6,12 +6,12 @@ import pytest
 
 import foreplan
 from foreplan import InputError
+from foreplan.agents import Prior, make_agent
 from foreplan.analysis.order import order_notes
 from foreplan.meta import optimal_samples
 from foreplan.model.formula import Variable, parse_formula, term_name
 from foreplan.model.population import make_population
 from foreplan.model.regression import make_regression
-from foreplan.planning import Prior, make_agent
 
 
 @pytest.fixture(scope="module")

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import foreplan
+from foreplan.agents import make_agent
 from foreplan.data import Study
 from foreplan.model.evidence import gather, plan, python_scan
 from foreplan.model.layout import lay_out
 from foreplan.model.likelihood import forecast, mix, score
-from foreplan.planning import make_agent
 from foreplan.tasks import NOISY_JUMP
 
 

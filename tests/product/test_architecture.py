@@ -10,7 +10,7 @@ LAYERS = [
     "folders",
     "meta",
     "tasks",
-    "planning",
+    "agents",
     "data",
     "model",
     "simulation",
@@ -18,7 +18,8 @@ LAYERS = [
     "analysis",
     "reporting",
     "experiment",
-    "api",
+    "fitting",
+    "study_design",
     "cli",
 ]
 

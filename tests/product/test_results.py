@@ -9,7 +9,9 @@ import xarray as xr
 
 import foreplan
 from foreplan import InputError
-from foreplan.api import fitting, resuming, search
+from foreplan.fitting import model_search as search
+from foreplan.fitting import resuming
+from foreplan.fitting import running as fitting
 
 PROMISED = {
     "blocks": "strategy participant block p_depth1 p_depth2 p_depth3 depth",

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 import foreplan
 from foreplan import InputError
+from foreplan.agents import make_agent
 from foreplan.cli import app
-from foreplan.planning import make_agent
 from foreplan.simulation import information, scores
 from foreplan.simulation.exchange import Goal, select
 from foreplan.tasks import Condition

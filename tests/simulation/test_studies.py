@@ -6,7 +6,7 @@ from scipy import stats
 
 import foreplan
 from foreplan import InputError
-from foreplan.planning import make_agent
+from foreplan.agents import make_agent
 from foreplan.simulation.agents import play
 
 

@@ -13,10 +13,10 @@ from typer.testing import CliRunner
 
 import foreplan
 from foreplan import InputError
+from foreplan.agents import Strategy, make_agent
 from foreplan.analysis.performance import block_performance, relative_performance
 from foreplan.cli import app
 from foreplan.data import Study, read_design
-from foreplan.planning import Strategy, make_agent
 from foreplan.simulation.gains import reference_gains
 from foreplan.simulation.tradeoffs import make_ledger
 from foreplan.tasks import Column, Outcome, Task, Transition

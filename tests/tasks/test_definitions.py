@@ -8,8 +8,8 @@ import pytest
 
 import foreplan
 from foreplan import Column, Condition, InputError, Outcome, Parameter, Prior, Strategy, Task, Transition
-from foreplan.planning import Memory, make_agent
-from foreplan.planning.defaults import distinct_strategies
+from foreplan.agents import Memory, make_agent
+from foreplan.agents.defaults import distinct_strategies
 from foreplan.tasks import UNCERTAIN_PLANET, compile_blocks, find_task
 
 FILE = """

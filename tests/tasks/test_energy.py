@@ -7,8 +7,8 @@ import pytest
 
 import foreplan
 from foreplan import InputError
+from foreplan.agents import make_agent
 from foreplan.analysis.performance import block_performance
-from foreplan.planning import make_agent
 from foreplan.simulation.gains import first_values
 from foreplan.simulation.policies import batches
 from foreplan.tasks.energy import ENERGY, energy_task

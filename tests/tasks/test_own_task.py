@@ -16,14 +16,14 @@ import pytest
 
 import foreplan
 from foreplan import InputError, Outcome, Parameter, Strategy, Task, Transition
-from foreplan.api.provenance import fingerprint
+from foreplan.agents import make_agent
 from foreplan.cli import main
 from foreplan.data import Study
+from foreplan.fitting.provenance import fingerprint
 from foreplan.inference import duration
 from foreplan.inference.compiler import single
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.likelihood import mix
-from foreplan.planning import make_agent
 from foreplan.tasks import find_task
 
 ROOT = Path(__file__).parents[2]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 import pandas as pd
 
+from foreplan.agents import Agent
 from foreplan.analysis.effects import Effects
 from foreplan.analysis.information import information
 from foreplan.analysis.pointwise import Pointwise, expected_choices, summarise_blocks
@@ -16,7 +17,6 @@ from foreplan.data import Study
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.inference.sampler import Posterior, Progress, sample
 from foreplan.model.hierarchy import Model
-from foreplan.planning import Agent
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from foreplan.agents import Agent
+from foreplan.agents.arrays import total
 from foreplan.inference.coordinates import Draw
 from foreplan.model.hierarchy import Model
 from foreplan.model.likelihood import row
 from foreplan.model.population import parameter_values
-from foreplan.planning import Agent
-from foreplan.planning.arrays import total
 
 
 def parameter_count(agent: Agent) -> int:

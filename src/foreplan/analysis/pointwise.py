@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from foreplan.agents.arrays import Array
 from foreplan.analysis.loo import Ratios
 from foreplan.inference.compiler import bind, threads
 from foreplan.inference.coordinates import Draw
@@ -14,7 +15,6 @@ from foreplan.model.evidence import Evidence, plan
 from foreplan.model.hierarchy import Model
 from foreplan.model.likelihood import forecast, mix
 from foreplan.model.population import Exposure, parameter_values
-from foreplan.planning.arrays import Array
 
 MAX_DRAWS = 1600
 FORECAST_DRAWS = 32

@@ -8,12 +8,12 @@ import arviz_stats.base  # noqa: F401  # loaded here, since threads that race to
 import numpy as np
 import pandas as pd
 
+from foreplan.agents import Agent, Strategy, make_agent
 from foreplan.analysis.fitted import Fitted, fit_model
 from foreplan.data import Study
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.hierarchy import Model, make_model
 from foreplan.model.regression import make_regression
-from foreplan.planning import Agent, Strategy, make_agent
 from foreplan.simulation import Simulation, simulate
 from foreplan.tasks import Task, find_task
 

@@ -29,7 +29,7 @@ def strategies(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Compute exactly what each strategy gains and costs at each depth."""
-    from foreplan.api.tradeoffs import FILES
+    from foreplan.study_design.tradeoff_results import FILES
 
     require_free(out, FILES, overwrite)
     result = foreplan.strategies(
@@ -66,7 +66,7 @@ def design(
     overwrite: Annotated[bool, shared.flag("--overwrite", "Replace the file if it exists.")] = False,
 ) -> None:
     """Search for the blocks that tell depths and strategies apart best, or score a design."""
-    from foreplan.api.designing import BLOCKS, require_free_file, save_file
+    from foreplan.study_design.designing import BLOCKS, require_free_file, save_file
 
     if out:
         require_free_file(out, overwrite)

@@ -25,7 +25,7 @@ def score(
     overwrite: Annotated[bool, flag("--overwrite", "Replace the file if it exists.")] = False,
 ) -> None:
     """Score a questionnaire, and write a table that --covariates accepts."""
-    from foreplan.api.scoring import unscored
+    from foreplan.data.questionnaires.scoring import unscored
 
     with warnings.catch_warnings(record=True) as caught:
         scores = foreplan.score(

@@ -11,7 +11,7 @@ from foreplan.cli.options import flag, option
 from foreplan.folders import require_free
 
 if TYPE_CHECKING:
-    from foreplan.api.results import Fit
+    from foreplan.fitting.results import Fit
 
 NOT_CONVERGED = 3
 
@@ -80,8 +80,8 @@ def fit(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Estimate planning depth, and write tables and a report."""
-    from foreplan.api.results import FILES
     from foreplan.data import describe
+    from foreplan.fitting.results import FILES
 
     priors = shared.assignments("--prior", prior, several=True)
     require_free(out, FILES, overwrite)

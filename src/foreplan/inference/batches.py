@@ -10,9 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from foreplan.agents.arrays import Array
 from foreplan.model.evidence import Evidence
 from foreplan.model.population import Exposure
-from foreplan.planning.arrays import Array
 
 BATCH, FEWEST = 120_000, 5
 """Action values in one batch, and the number of batches from which splitting pays."""

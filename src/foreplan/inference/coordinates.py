@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from foreplan.agents.arrays import Array
 from foreplan.model.population import Population, block_means, intercept_weight
-from foreplan.planning.arrays import Array
 
 BLOCK_BOUND = 0.5
 """A column trades off against the block intercepts if distinct blocks account for this much of it."""

@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from foreplan.agents.arrays import Array, total
 from foreplan.inference.batches import in_batches
 from foreplan.inference.coordinates import Chart, Draw, Hierarchy, place
 from foreplan.model.evidence import Evidence, plan
 from foreplan.model.likelihood import mix, score
 from foreplan.model.population import Exposure, intercept_weight, linear_predictors
-from foreplan.planning.arrays import Array, total
 
 
 class Target(NamedTuple):

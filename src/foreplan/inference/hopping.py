@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from foreplan.agents.arrays import Array
 from foreplan.inference.batches import in_batches
 from foreplan.inference.compiler import bind, single
 from foreplan.inference.coordinates import Chart, move_intercepts, place
@@ -18,7 +19,6 @@ from foreplan.inference.dynamics import Target, per_intercept
 from foreplan.model.evidence import Evidence, plan
 from foreplan.model.likelihood import mix
 from foreplan.model.population import Exposure, parameter_values
-from foreplan.planning.arrays import Array
 
 Hop = Callable[[Chart, np.ndarray, np.random.Generator], np.ndarray]
 """From a position to the next."""

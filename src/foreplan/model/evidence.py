@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from foreplan.agents import STRATEGIES, Agent, Event
+from foreplan.agents.arrays import Array, compact
+from foreplan.agents.choice import advantages
+from foreplan.agents.memory import event_of, first_memory
+from foreplan.agents.planner import Mind, Table, Tree, at_nodes, believed, build_table, build_tree
+from foreplan.agents.strategies import Values
 from foreplan.data import Study
 from foreplan.model.layout import Layout, step_array
-from foreplan.planning import STRATEGIES, Agent, Event
-from foreplan.planning.arrays import Array, compact
-from foreplan.planning.choice import advantages
-from foreplan.planning.memory import event_of, first_memory
-from foreplan.planning.planner import Mind, Table, Tree, at_nodes, believed, build_table, build_tree
-from foreplan.planning.strategies import Values
 from foreplan.tasks import Successors, compile_blocks, sizes
 
 TREE_FAVOUR = 2.5

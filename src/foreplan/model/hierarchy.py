@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foreplan.agents import Agent, Prior
+from foreplan.agents.strategies import Values
 from foreplan.model.evidence import Evidence, gather, plan, python_scan
 from foreplan.model.layout import Layout, lay_out
 from foreplan.model.likelihood import Mixture, mix
 from foreplan.model.population import Exposure, Population, expose, make_population, parameter_values
 from foreplan.model.regression import Regression
-from foreplan.planning import Agent, Prior
-from foreplan.planning.strategies import Values
 
 
 class Model(NamedTuple):

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from foreplan.agents import Agent
+from foreplan.agents.arrays import ONE, Array, Scaled, add_up, choose, total
+from foreplan.agents.choice import Choice, make_choice, pick
+from foreplan.agents.strategies import Values
 from foreplan.model.evidence import Evidence
-from foreplan.planning import Agent
-from foreplan.planning.arrays import ONE, Array, Scaled, add_up, choose, total
-from foreplan.planning.choice import Choice, make_choice, pick
-from foreplan.planning.strategies import Values
 
 TINY = 1e-30
 """Keeps a probability of zero from being divided by."""

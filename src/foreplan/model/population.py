@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from foreplan.agents import Agent, Parameter, Prior
+from foreplan.agents.arrays import Array, compact, total
 from foreplan.errors import InputError, unknown
 from foreplan.model.formula import Term, term_name
 from foreplan.model.layout import Layout, distinct_blocks
 from foreplan.model.predictors import term_labels
 from foreplan.model.regression import Regression
-from foreplan.planning import Agent, Parameter, Prior
-from foreplan.planning.arrays import Array, compact, total
 
 EFFECT_PRIOR = Prior(0, 1, 0.5)
 """Of every coefficient, and of the spread of every slope."""

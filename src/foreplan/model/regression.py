@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from foreplan.agents import Agent, Parameter
 from foreplan.data import Study
 from foreplan.errors import InputError, unknown
 from foreplan.model.formula import Term, Variable, crossed, formula_text, parse_formula, term_name
 from foreplan.model.predictors import Predictor, find_column, incomplete, make_predictor, term_columns
 from foreplan.model.task_predictors import MetaSettings, with_task_predictors
-from foreplan.planning import Agent, Parameter
 
 MAX_COLUMNS = 100
 

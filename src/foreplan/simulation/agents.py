@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from foreplan.planning import Agent
-from foreplan.planning.arrays import Array
-from foreplan.planning.choice import advantages, make_choice
-from foreplan.planning.memory import event_of, first_memory
-from foreplan.planning.planner import Mind, at_nodes, build_table
-from foreplan.planning.strategies import Values
+from foreplan.agents import Agent
+from foreplan.agents.arrays import Array
+from foreplan.agents.choice import advantages, make_choice
+from foreplan.agents.memory import event_of, first_memory
+from foreplan.agents.planner import Mind, at_nodes, build_table
+from foreplan.agents.strategies import Values
 from foreplan.tasks import compile_blocks
 
 

@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from foreplan.planning import Agent
-from foreplan.planning.arrays import Array
-from foreplan.planning.planner import at_nodes, believed, build_table
-from foreplan.planning.strategies import Values
+from foreplan.agents import Agent
+from foreplan.agents.arrays import Array
+from foreplan.agents.planner import at_nodes, believed, build_table
+from foreplan.agents.strategies import Values
 from foreplan.simulation.gains import after, expected_sum
 from foreplan.simulation.policies import TIE, Batch, Policy
 

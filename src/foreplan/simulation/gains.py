@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from foreplan.planning import make_agent
-from foreplan.planning.planner import Mind, build_table
+from foreplan.agents import make_agent
+from foreplan.agents.planner import Mind, build_table
 from foreplan.simulation.policies import Batch, Policy, batches, make_policy
 from foreplan.tasks import Successors, Task
 

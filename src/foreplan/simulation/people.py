@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foreplan.agents import Agent, Parameter
 from foreplan.errors import InputError, unknown
-from foreplan.planning import Agent, Parameter
 
 PLAUSIBLE = {
     "beta": (0.55, 0.35),

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from foreplan.agents import Agent, find_strategy
+from foreplan.agents.arrays import compact
+from foreplan.agents.choice import advantages, make_choice
+from foreplan.agents.defaults import distinct_strategies
+from foreplan.agents.planner import Mind, build_table
+from foreplan.agents.strategies import Values
 from foreplan.errors import InputError
-from foreplan.planning import Agent, find_strategy
-from foreplan.planning.arrays import compact
-from foreplan.planning.choice import advantages, make_choice
-from foreplan.planning.defaults import distinct_strategies
-from foreplan.planning.planner import Mind, build_table
-from foreplan.planning.strategies import Values
 from foreplan.tasks import Successors, Task, compile_blocks
 
 TIE = 1e-9

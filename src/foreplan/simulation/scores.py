@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from foreplan.planning import Agent
+from foreplan.agents import Agent
 from foreplan.simulation.gains import expected_gain, first_values, reference_policy, references
 from foreplan.simulation.information import PATHS, follow, information
 from foreplan.simulation.people import CENSUS, draw_values

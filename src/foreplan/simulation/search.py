@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from foreplan.agents import Agent, Strategy, make_agent
 from foreplan.data import read_design
 from foreplan.data.limits import require_within
 from foreplan.errors import InputError, require_whole
-from foreplan.planning import Agent, Strategy, make_agent
 from foreplan.simulation.block_types import by_condition
 from foreplan.simulation.exchange import Goal, select
 from foreplan.simulation.policies import usual_strategies

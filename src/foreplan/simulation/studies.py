@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from foreplan.agents import Strategy, make_agent
 from foreplan.data import Study, limits, read_design, study_from_table, write_table
 from foreplan.errors import InputError, require_whole, unknown
 from foreplan.folders import staged
-from foreplan.planning import Strategy, make_agent
 from foreplan.simulation.agents import draw_index, play
 from foreplan.simulation.designs import built_in_design
 from foreplan.simulation.people import Planted, check_settings, depth_probabilities, draw_values

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from foreplan.planning import Agent, make_agent
-from foreplan.planning.strategies import Values
+from foreplan.agents import Agent, make_agent
+from foreplan.agents.strategies import Values
 from foreplan.simulation.costs import Costs, rational_choice
 from foreplan.simulation.gains import expected_gain, percent_of_optimal, references
 from foreplan.simulation.policies import TIE, batches, make_policy

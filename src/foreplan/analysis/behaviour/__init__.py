@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from foreplan.agents import Agent
 from foreplan.analysis.behaviour import breakdowns, reliability, statistics
 from foreplan.analysis.behaviour.depth_timing import time_by_depth, timing_correlations
 from foreplan.analysis.behaviour.measures import block_measures, condition_breakdowns, session_breakdowns
@@ -9,7 +10,6 @@ from foreplan.analysis.behaviour.self_reports import report_breakdowns
 from foreplan.analysis.behaviour.transitions import replanning_breakdowns, risk_taken, step_kinds
 from foreplan.data import Study
 from foreplan.errors import InputError
-from foreplan.planning import Agent
 
 TABLES = ("behaviour", "behaviour-summary", "reliability", "reliability-pairs", "statistics")
 

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from foreplan.agents import Agent
 from foreplan.data import Study
 from foreplan.model.evidence import Evidence, gather, plan, python_scan
 from foreplan.model.layout import Layout, lay_out
 from foreplan.model.likelihood import mix, score
-from foreplan.planning import Agent
 
 ROUNDS = 20
 SETTLED = 0.002

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from foreplan.agents import Agent
 from foreplan.analysis.behaviour.breakdowns import Factor, People, typed_table
 from foreplan.analysis.behaviour.classical import ROUNDING, complete, fisher_interval
 from foreplan.analysis.behaviour.measures import like_blocks, measure_by, session_factor
 from foreplan.analysis.behaviour.part_depths import part_depths
 from foreplan.data import Study
-from foreplan.planning import Agent
 
 SPLIT_HALF, TEST_RETEST = "split-half", "test-retest"
 FEWEST_PEOPLE = 4

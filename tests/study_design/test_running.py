@@ -14,7 +14,7 @@ import pytest
 from distributed import Client
 
 import foreplan
-from foreplan.planning import STRATEGIES
+from foreplan.agents import STRATEGIES
 
 TABLES = ("recovery.csv", "recovered-participants.csv", "recovered-blocks.csv", "fits.csv")
 
@@ -159,7 +159,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_numbers(command, desi
 
 
 def test_a_scheduler_that_does_not_answer(command, tmp_path, monkeypatch):
-    monkeypatch.setattr("foreplan.api.executors.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("foreplan.study_design.executors.CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         status, said = command(f"recover --scheduler tcp://127.0.0.1:{reserved.getsockname()[1]} -o", tmp_path)

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from foreplan.agents.arrays import Array
 from foreplan.errors import InputError, unknown
-from foreplan.planning.arrays import Array
 
 LINKS = ("identity", "log", "logit")
 

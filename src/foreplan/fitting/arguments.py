@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from foreplan.agents import Strategy
 from foreplan.data import read_design
-from foreplan.planning import Strategy
 from foreplan.simulation import built_in_design
 from foreplan.tasks import Task, find_task
 

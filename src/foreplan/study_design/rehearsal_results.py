@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from foreplan.analysis.confusion import matrices
-from foreplan.api.storage import RECORD, write_contents
+from foreplan.fitting.storage import RECORD, write_contents
 from foreplan.folders import staged
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from foreplan.agents.agent import Agent
+from foreplan.agents.arrays import NEVER, Array, choose, compact, total
+from foreplan.agents.strategies import Option, Strategy, Values
 from foreplan.errors import InputError
-from foreplan.planning.agent import Agent
-from foreplan.planning.arrays import NEVER, Array, choose, compact, total
-from foreplan.planning.strategies import Option, Strategy, Values
 from foreplan.tasks import Successors
 
 Layer = tuple[Option, ...]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foreplan.agents.arrays import Array, total
+from foreplan.agents.checks import check_strategy
+from foreplan.agents.parameters import ALPHA, KAPPA, Parameter
 from foreplan.errors import InputError, unknown
-from foreplan.planning.arrays import Array, total
-from foreplan.planning.checks import check_strategy
-from foreplan.planning.parameters import ALPHA, KAPPA, Parameter
 from foreplan.tasks.user_code import Definition, guard, load_definition, names_a_file
 
 ON_ARRAYS = " It gets NumPy or JAX arrays: use arithmetic, comparisons and foreplan.array_library, not `if` or `math`."

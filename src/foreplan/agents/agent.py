@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from foreplan.agents.depth import DEPTH_RULES
+from foreplan.agents.parameters import BETA, LAPSE, Parameter, biases, depth_odds
+from foreplan.agents.strategies import Strategy, find_strategy
 from foreplan.errors import InputError, unknown
-from foreplan.planning.depth import DEPTH_RULES
-from foreplan.planning.parameters import BETA, LAPSE, Parameter, biases, depth_odds
-from foreplan.planning.strategies import Strategy, find_strategy
 from foreplan.tasks import Task
 
 SCOPES = ("tree", "choice")

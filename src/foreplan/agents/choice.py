@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from foreplan.planning.agent import Agent
-from foreplan.planning.arrays import NEVER, Array, Scaled, add_up, choose, total
-from foreplan.planning.strategies import Values
+from foreplan.agents.agent import Agent
+from foreplan.agents.arrays import NEVER, Array, Scaled, add_up, choose, total
+from foreplan.agents.strategies import Values
 
 
 class Choice(NamedTuple):

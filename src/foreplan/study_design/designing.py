@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from foreplan.api.arguments import Strategies, listed
 from foreplan.data import read_design, write_table
 from foreplan.errors import InputError
+from foreplan.fitting.arguments import Strategies, listed
 from foreplan.folders import require_free, staged
 from foreplan.simulation.designs import BLOCKS
 from foreplan.simulation.search import evaluate, rivals, search

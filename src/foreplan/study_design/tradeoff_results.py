@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from foreplan.api.arguments import Design, Strategies, listed, task_and_design
+from foreplan.agents import Agent, make_agent
+from foreplan.agents.strategies import Values
 from foreplan.data import limits, write_table
 from foreplan.errors import InputError, unknown
+from foreplan.fitting.arguments import Design, Strategies, listed, task_and_design
 from foreplan.folders import staged
-from foreplan.planning import Agent, make_agent
-from foreplan.planning.strategies import Values
 from foreplan.simulation.block_types import block_types, by_condition
 from foreplan.simulation.people import check_settings
 from foreplan.simulation.policies import usual_strategies

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from foreplan.planning.planner import believed
-from foreplan.planning.strategies import STRATEGIES
+from foreplan.agents.planner import believed
+from foreplan.agents.strategies import STRATEGIES
 from foreplan.tasks import Task, compile_blocks
 
 

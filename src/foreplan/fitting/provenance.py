@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from foreplan.agents import STRATEGIES, Agent
 from foreplan.model.hierarchy import Model
-from foreplan.planning import STRATEGIES, Agent
 from foreplan.tasks import TASKS
 
 LIBRARIES = ("foreplan", "jax", "jaxlib", "numpy", "pandas", "arviz-stats")

@@ -7,26 +7,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from foreplan.agents import Agent, Strategy, make_agent
+from foreplan.agents.defaults import distinct_strategies
 from foreplan.analysis.fitted import ModelResult, fit_model
 from foreplan.analysis.order import order_notes
 from foreplan.analysis.synthesis import Synthesis
-from foreplan.api.arguments import Folder, Strategies, listed
-from foreplan.api.progress import Bars, progress_bars
-from foreplan.api.provenance import code_hashes, fingerprint, library_versions
-from foreplan.api.results import FILES, Fit
-from foreplan.api.resuming import forget_unfinished, keep, resumed
-from foreplan.api.search import DEFAULT_STRATEGIES, search
-from foreplan.api.storage import FORMAT
 from foreplan.data import Study
 from foreplan.errors import InputError, require_whole
+from foreplan.fitting.arguments import Folder, Strategies, listed
+from foreplan.fitting.model_search import DEFAULT_STRATEGIES, search
+from foreplan.fitting.progress import Bars, progress_bars
+from foreplan.fitting.provenance import code_hashes, fingerprint, library_versions
+from foreplan.fitting.results import FILES, Fit
+from foreplan.fitting.resuming import forget_unfinished, keep, resumed
+from foreplan.fitting.storage import FORMAT
 from foreplan.folders import require_free
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.hierarchy import make_model
 from foreplan.model.population import check_priors, prior_names
 from foreplan.model.regression import Regression, make_regression
 from foreplan.model.task_predictors import MetaSettings
-from foreplan.planning import Agent, Strategy, make_agent
-from foreplan.planning.defaults import distinct_strategies
 
 AT_CHANCE = "at chance: no model predicts their choices"
 

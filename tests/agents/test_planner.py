@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foreplan import InputError
-from foreplan.planning import Strategy, make_agent
-from foreplan.planning.planner import Mind, build_table, build_tree
+from foreplan.agents import Strategy, make_agent
+from foreplan.agents.planner import Mind, build_table, build_tree
 from foreplan.tasks import NOISY_JUMP, UNCERTAIN_PLANET, Column, Outcome, Task, Transition, compile_blocks
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+from foreplan.agents import DEPTH_RULES, Agent
 from foreplan.analysis.comparison import compare
 from foreplan.analysis.fitted import ModelResult
 from foreplan.inference.compiler import cores
-from foreplan.planning import DEPTH_RULES, Agent
 
 DEFAULT_STRATEGIES = ("full", "pruning", "discounted-pruning", "discounted-full")
 

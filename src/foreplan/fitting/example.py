@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from foreplan.api.fitting import fit
-from foreplan.api.results import FILES, Fit
+from foreplan.fitting.results import FILES, Fit
+from foreplan.fitting.running import fit
 from foreplan.folders import require_free
 from foreplan.simulation import simulate
 

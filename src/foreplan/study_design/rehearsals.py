@@ -9,18 +9,18 @@ from numbers import Real
 
 import numpy as np
 
+from foreplan.agents import Strategy
 from foreplan.analysis.confusion import cross_fit_study, matrices, pick_rates
 from foreplan.analysis.detection import detect_in_study, find_contrast, summarise_power
 from foreplan.analysis.effects import Effects
 from foreplan.analysis.recovery import recover_study, summarise_recovery
 from foreplan.analysis.rehearsal import REPEATED, Rehearsal, Tables
-from foreplan.api.arguments import Design, Folder, Strategies, listed
-from foreplan.api.rehearsal_results import CrossFit, Power, Recovery
-from foreplan.api.rehearsing import Running, make_rehearsal, repeat
 from foreplan.errors import InputError, require_whole
+from foreplan.fitting.arguments import Design, Folder, Strategies, listed
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.formula import parse_formula
-from foreplan.planning import Strategy
+from foreplan.study_design.rehearsal_results import CrossFit, Power, Recovery
+from foreplan.study_design.rehearsing import Running, make_rehearsal, repeat
 from foreplan.tasks import Task
 
 PAPER_VALUES = {"beta": 3.0, "theta": 0.0, "kappa": 10.0}

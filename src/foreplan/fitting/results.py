@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from foreplan.api.storage import RECORD, Contents, model_names, read_contents, stored_files, write_contents
 from foreplan.errors import unknown
+from foreplan.fitting.storage import RECORD, Contents, model_names, read_contents, stored_files, write_contents
 from foreplan.folders import staged
 
 if TYPE_CHECKING:

@@ -9,19 +9,19 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from foreplan.agents import STRATEGIES, Strategy, make_agent
 from foreplan.analysis.rehearsal import Rehearsal, Tables
-from foreplan.api.arguments import Design, Folder, task_and_design
-from foreplan.api.executors import executing
-from foreplan.api.provenance import code_hashes, fingerprint, library_versions
-from foreplan.api.rehearsal_results import Rehearsed
-from foreplan.api.resuming import UNFINISHED, forget_unfinished
-from foreplan.api.runner import Labels, run_studies
-from foreplan.api.storage import FORMAT
 from foreplan.data import Study
 from foreplan.errors import InputError, require_whole, unknown
+from foreplan.fitting.arguments import Design, Folder, task_and_design
+from foreplan.fitting.provenance import code_hashes, fingerprint, library_versions
+from foreplan.fitting.resuming import UNFINISHED, forget_unfinished
+from foreplan.fitting.storage import FORMAT
 from foreplan.folders import require_free
 from foreplan.inference.diagnostics import StoppingRule
-from foreplan.planning import STRATEGIES, Strategy, make_agent
+from foreplan.study_design.executors import executing
+from foreplan.study_design.rehearsal_results import Rehearsed
+from foreplan.study_design.runner import Labels, run_studies
 from foreplan.tasks import TASKS, Task
 
 PLAIN = ("depth ~ 1",)

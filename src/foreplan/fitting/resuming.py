@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from foreplan.agents import Agent
 from foreplan.analysis.fitted import MODEL_TABLES, ModelResult
-from foreplan.api.storage import FORMAT, read_contents, write_contents
 from foreplan.collector import return_freed_memory
 from foreplan.data import Study
-from foreplan.planning import Agent
+from foreplan.fitting.storage import FORMAT, read_contents, write_contents
 
 if TYPE_CHECKING:
     import xarray as xr

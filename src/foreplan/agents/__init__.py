@@ -1,10 +1,10 @@
 """The value recursion, strategies, depth rules and the choice rule. Runs on NumPy or JAX, and imports only NumPy."""
 
-from foreplan.planning.agent import SCOPES, Agent, make_agent
-from foreplan.planning.arrays import array_library
-from foreplan.planning.depth import DEPTH_RULES
-from foreplan.planning.parameters import Parameter, Prior
-from foreplan.planning.strategies import STRATEGIES, Event, Memory, Option, Strategy, Values, find_strategy
+from foreplan.agents.agent import SCOPES, Agent, make_agent
+from foreplan.agents.arrays import array_library
+from foreplan.agents.depth import DEPTH_RULES
+from foreplan.agents.parameters import Parameter, Prior
+from foreplan.agents.strategies import STRATEGIES, Event, Memory, Option, Strategy, Values, find_strategy
 
 __all__ = [
     "DEPTH_RULES",

@@ -4,8 +4,8 @@ import keyword
 import re
 from collections.abc import Sequence
 
+from foreplan.agents.parameters import Parameter
 from foreplan.errors import InputError
-from foreplan.planning.parameters import Parameter
 from foreplan.tasks.checks import require_distinct, require_name
 
 DEVICES = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")

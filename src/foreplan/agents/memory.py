@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from foreplan.planning.agent import Agent
-from foreplan.planning.strategies import Event
+from foreplan.agents.agent import Agent
+from foreplan.agents.strategies import Event
 from foreplan.tasks import Successors
 
 

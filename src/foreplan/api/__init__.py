@@ -1,1 +1,0 @@
-"""Fitting, results, saving and loading: what `import foreplan` offers."""

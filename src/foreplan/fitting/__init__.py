@@ -1,0 +1,1 @@
+"""From a study to a fit: the choice among models, the results, their storage, and resuming."""
