@@ -14,8 +14,8 @@ import pytest
 
 import foreplan
 from foreplan import InputError
-from foreplan.data.design import read_design
 from foreplan.data.questionnaires.bis15_key import read_key
+from foreplan.data.tables.design import read_design
 from foreplan.experiment.texts import read_texts
 
 ROUNDS = int(os.environ.get("FOREPLAN_FUZZ_ROUNDS", 12))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from foreplan.data import database, limits
 from foreplan.data.questionnaires import score_bis15, score_debriefing, score_holt_laury
-from foreplan.data.recording import ATTENTION, Recording, checked_table
+from foreplan.data.readers.recording import ATTENTION, Recording, checked_table
 from foreplan.data.study import some_of
 from foreplan.errors import InputError
 from foreplan.tasks import built_in_task

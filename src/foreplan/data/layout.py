@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-from foreplan.data.cells import name_as_text
-from foreplan.data.identity import bare
 from foreplan.data.logs import Log, grouped
+from foreplan.data.tables.cells import name_as_text
+from foreplan.data.tables.identity import bare
 from foreplan.errors import InputError
 
 Folders = tuple[str, ...]

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from foreplan.data.readers.sources import FILE, Sources
 from foreplan.data.replay import replay
-from foreplan.data.sources import FILE, Sources
 from foreplan.data.study import LeftOut
 from foreplan.errors import InputError
 

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreplan.data import cells
 from foreplan.data.block_ranges import format_blocks, parse_blocks
-from foreplan.data.covariates import join_covariates, read_covariates
-from foreplan.data.exclusions import Exclusions, ExclusionSource, match_exclusions, read_exclusions
 from foreplan.data.logs import Log, split_logs
 from foreplan.data.questionnaires.beside_logs import debriefings_of, join_debriefings
+from foreplan.data.readers.sources import FILE, from_frame, from_paths
 from foreplan.data.screening import NO_RESPONSES, screen
-from foreplan.data.sheets import TableSource
-from foreplan.data.sources import FILE, from_frame, from_paths
 from foreplan.data.study import LeftOut, Study, nobody_left, some_of
-from foreplan.data.table import ROW, own_columns
+from foreplan.data.tables import cells
+from foreplan.data.tables.covariates import join_covariates, read_covariates
+from foreplan.data.tables.exclusions import Exclusions, ExclusionSource, match_exclusions, read_exclusions
+from foreplan.data.tables.sheets import TableSource
+from foreplan.data.tables.trials import ROW, own_columns
 from foreplan.errors import InputError
 from foreplan.tasks import Task, find_task
 

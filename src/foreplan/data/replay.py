@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from foreplan.data.design import condition_levels, derived_columns
-from foreplan.data.table import ROW
+from foreplan.data.tables.design import condition_levels, derived_columns
+from foreplan.data.tables.trials import ROW
 from foreplan.tasks import Task, compile_blocks
 
 REWARD_TOLERANCE = 1e-6

@@ -5,8 +5,8 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-from foreplan.data.jspsych import FORMAT
-from foreplan.data.sheets import TableSource
+from foreplan.data.readers.jspsych import FORMAT
+from foreplan.data.tables.sheets import TableSource
 from foreplan.experiment.forms import QUIZ_ATTEMPTS, make_form, quiz_solution
 from foreplan.experiment.protocol import make_protocol
 from foreplan.experiment.schedule import make_schedule

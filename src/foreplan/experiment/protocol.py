@@ -15,8 +15,8 @@ import pandas as pd
 
 from foreplan.data import limits, read_design
 from foreplan.data.database_log import is_reserved
-from foreplan.data.identity import ID_KEYS
-from foreplan.data.sheets import TableSource, name_key
+from foreplan.data.tables.identity import ID_KEYS
+from foreplan.data.tables.sheets import TableSource, name_key
 from foreplan.errors import InputError, require_whole
 from foreplan.experiment.texts import Texts, built_in_texts, read_texts
 from foreplan.simulation import built_in_design

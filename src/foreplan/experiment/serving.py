@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from foreplan.data.sheets import TableSource
+from foreplan.data.tables.sheets import TableSource
 from foreplan.errors import InputError, require_whole
 from foreplan.experiment.protocol import make_protocol
 from foreplan.experiment.sessions import Sessions

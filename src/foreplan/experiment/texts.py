@@ -11,7 +11,7 @@ from typing import Any
 from foreplan.data import limits
 from foreplan.data.questionnaires.bis15 import ITEMS
 from foreplan.data.questionnaires.bis15_key import read_key
-from foreplan.data.sheets import decode
+from foreplan.data.tables.sheets import decode
 from foreplan.errors import InputError, unknown
 
 Texts = Mapping[str, Any]

@@ -11,7 +11,7 @@ from foreplan.analysis.behaviour.classical import Result, friedman, mixed_anova,
 from foreplan.analysis.behaviour.measures import FIFTH
 from foreplan.data import Study
 from foreplan.data.questionnaires.debriefing import QUESTIONS
-from foreplan.data.table import own_columns
+from foreplan.data.tables.trials import own_columns
 
 COLUMNS = dict.fromkeys(("test", "measure", "design", "term", "level", "reference"), "str")
 COLUMNS |= dict.fromkeys(("statistic", "df1", "df2", "epsilon", "p", "p_adjusted"), "float") | {"effect": "str"}

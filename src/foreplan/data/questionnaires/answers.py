@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from foreplan.data.cells import NO_VALUE, as_text
-from foreplan.data.sheets import name_key
 from foreplan.data.study import some_of
+from foreplan.data.tables.cells import NO_VALUE, as_text
+from foreplan.data.tables.sheets import name_key
 from foreplan.errors import InputError
 
 UNSCORED = "_unscored"

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from foreplan.data import browser, cells, limits
-from foreplan.data.discovery import find_candidates
+from foreplan.data import limits
 from foreplan.data.logs import Log
 from foreplan.data.questionnaires.answers import UNSCORED
 from foreplan.data.questionnaires.debriefing import EARLIER_NAMES, QUESTIONS, RIGHT_KEYS, SUMMARY, score_debriefing
+from foreplan.data.readers import browser
+from foreplan.data.readers.discovery import find_candidates
 from foreplan.data.study import Study, some_of
+from foreplan.data.tables import cells
 from foreplan.errors import InputError
 
 _NAME = re.compile(r"(space_adventure_debrief-results|sat_debriefing).*\.json", re.I)

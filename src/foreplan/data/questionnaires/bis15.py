@@ -7,7 +7,7 @@ import pandas as pd
 
 from foreplan.data.questionnaires.answers import Answers, numbered_columns
 from foreplan.data.questionnaires.bis15_key import SUBSCALES, Item, KeySource, read_key
-from foreplan.data.sheets import name_key
+from foreplan.data.tables.sheets import name_key
 from foreplan.errors import InputError, unknown
 
 ITEMS = 15

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from foreplan.data import cells
-from foreplan.data.sheets import TableSource, name_key, open_sheet
+from foreplan.data.tables import cells
+from foreplan.data.tables.sheets import TableSource, name_key, open_sheet
 from foreplan.errors import InputError
 
 KeySource: TypeAlias = TableSource | Mapping[str, Iterable[int | str]]

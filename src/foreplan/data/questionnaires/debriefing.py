@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foreplan.data.questionnaires.answers import Answers, plain
-from foreplan.data.sheets import name_key
+from foreplan.data.tables.sheets import name_key
 from foreplan.errors import InputError
 from foreplan.tasks import noisy_jump, ring, uncertain_planet
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foreplan.data import cells
-from foreplan.data.identity import ID_HEADER, ID_KEYS, with_participant
-from foreplan.data.sheets import Sheet, TableSource, name_key, open_sheet
+from foreplan.data.tables import cells
+from foreplan.data.tables.identity import ID_HEADER, ID_KEYS, with_participant
+from foreplan.data.tables.sheets import Sheet, TableSource, name_key, open_sheet
 from foreplan.data.written import unshield
 
 _TOOLS_OWN = frozenset({"submitdate", "lastpage"})

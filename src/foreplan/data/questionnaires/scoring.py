@@ -13,7 +13,7 @@ from foreplan.data.questionnaires.answers import UNSCORED
 from foreplan.data.questionnaires.beside_logs import read_debriefings
 from foreplan.data.questionnaires.bis15_key import KeySource, as_mapping, read_key
 from foreplan.data.questionnaires.exports import read_export
-from foreplan.data.sheets import TableSource, name_key
+from foreplan.data.tables.sheets import TableSource, name_key
 from foreplan.errors import InputError, unknown
 from foreplan.folders import staged
 

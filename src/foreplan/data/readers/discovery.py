@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foreplan.data import browser, database_log, energy, jspsych, sheets
-from foreplan.data.recording import Recording
-from foreplan.data.table import found_header
+from foreplan.data import database_log
+from foreplan.data.readers import browser, energy, jspsych
+from foreplan.data.readers.recording import Recording
+from foreplan.data.tables import sheets
+from foreplan.data.tables.trials import found_header
 from foreplan.errors import InputError
 from foreplan.tasks import Task
 

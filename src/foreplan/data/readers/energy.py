@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foreplan.data import cells, limits, sheets
-from foreplan.data.recording import Recording
-from foreplan.data.table import ROW, Table
+from foreplan.data import limits
+from foreplan.data.readers.recording import Recording
+from foreplan.data.tables import cells, sheets
+from foreplan.data.tables.trials import ROW, Table
 from foreplan.tasks.energy import COSTS, ENERGIES, ENERGY, HORIZON, OFFERS, SEGMENT
 
 NEEDED = ("vpn", "response", "energy", "reward", "trial", "segment", "segment_after")

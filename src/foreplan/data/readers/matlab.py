@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from foreplan.data import limits
-from foreplan.data.space_log import SpaceLog, block_array, field, noise_levels
+from foreplan.data.readers.space_log import SpaceLog, block_array, field, noise_levels
 from foreplan.errors import InputError
 from foreplan.tasks import NOISY_JUMP
 

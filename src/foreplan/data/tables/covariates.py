@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foreplan.data import cells, limits
-from foreplan.data.identity import ID_HEADER, id_header, match_ids, with_participant
-from foreplan.data.sheets import Sheet, TableSource, open_sheet
+from foreplan.data import limits
 from foreplan.data.study import Study, some_of
-from foreplan.data.table import own_columns
+from foreplan.data.tables import cells
+from foreplan.data.tables.identity import ID_HEADER, id_header, match_ids, with_participant
+from foreplan.data.tables.sheets import Sheet, TableSource, open_sheet
+from foreplan.data.tables.trials import own_columns
 
 
 def read_covariates(source: TableSource) -> Sheet:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from foreplan.data import cells, design, limits
-from foreplan.data.identity import ID_KEYS, with_participant
-from foreplan.data.sheets import TableSource, name_key, open_sheet
+from foreplan.data import limits
+from foreplan.data.tables import cells, design
+from foreplan.data.tables.identity import ID_KEYS, with_participant
+from foreplan.data.tables.sheets import TableSource, name_key, open_sheet
 from foreplan.tasks import TASKS, Task
 
 ROW = "\0row"

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from foreplan.data import cells, limits
+from foreplan.data import limits
+from foreplan.data.tables import cells
 from foreplan.errors import InputError
 from foreplan.tasks import NOISY_JUMP, Task, ring
 

@@ -12,9 +12,9 @@ from typing import Any
 import pandas as pd
 
 from foreplan.data import limits
-from foreplan.data.cells import as_text
-from foreplan.data.recording import Recording, checked_table
-from foreplan.data.sheets import decode, find_separator, name_key
+from foreplan.data.readers.recording import Recording, checked_table
+from foreplan.data.tables.cells import as_text
+from foreplan.data.tables.sheets import decode, find_separator, name_key
 from foreplan.errors import InputError
 from foreplan.tasks import built_in_task
 

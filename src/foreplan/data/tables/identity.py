@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from foreplan.data.sheets import Sheet, name_key
+from foreplan.data.tables.sheets import Sheet, name_key
 from foreplan.errors import InputError
 
 ID_KEYS = frozenset({"participant", "id", "subject", "participantid", "subjectid"})

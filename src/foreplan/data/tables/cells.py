@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreplan.data.sheets import Sheet
+from foreplan.data.tables.sheets import Sheet
 
 NO_VALUE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!", ".", "-", "–", "—"})
 """What stands for a missing value where a number or a listed value is expected. In text, most of these are levels."""

@@ -15,7 +15,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from foreplan.data import limits, workbooks
+from foreplan.data import limits
+from foreplan.data.tables import workbooks
 from foreplan.data.written import unshield
 from foreplan.errors import InputError
 

@@ -10,8 +10,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from foreplan.data import cells, limits, sheets, workbooks
-from foreplan.data.identity import ID_HEADER, bare, id_header, match_ids, with_participant
+from foreplan.data import limits
+from foreplan.data.tables import cells, sheets, workbooks
+from foreplan.data.tables.identity import ID_HEADER, bare, id_header, match_ids, with_participant
 from foreplan.errors import InputError
 
 ExclusionSource: TypeAlias = sheets.TableSource | Iterable[str | int]

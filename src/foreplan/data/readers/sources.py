@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foreplan.data import browser, limits, matlab
-from foreplan.data.cells import as_text, name_as_text
-from foreplan.data.discovery import WRITTEN_TABLE, Candidate, find_candidates, origin
-from foreplan.data.space_log import Played, played_steps, trial_rows
-from foreplan.data.table import ROW, Table, own_columns, read_table
+from foreplan.data import limits
+from foreplan.data.readers import browser, matlab
+from foreplan.data.readers.discovery import WRITTEN_TABLE, Candidate, find_candidates, origin
+from foreplan.data.readers.space_log import Played, played_steps, trial_rows
+from foreplan.data.tables.cells import as_text, name_as_text
+from foreplan.data.tables.trials import ROW, Table, own_columns, read_table
 from foreplan.errors import InputError
 from foreplan.tasks import Task
 

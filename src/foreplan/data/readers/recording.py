@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from foreplan.data.table import ROW, Table, read_table
+from foreplan.data.tables.trials import ROW, Table, read_table
 from foreplan.errors import InputError
 from foreplan.tasks import Task
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreplan.data import cells, limits
-from foreplan.data.sheets import Sheet, TableSource, name_key, open_sheet
+from foreplan.data import limits
+from foreplan.data.tables import cells
+from foreplan.data.tables.sheets import Sheet, TableSource, name_key, open_sheet
 from foreplan.tasks import TASKS, Task, find_task
 
 

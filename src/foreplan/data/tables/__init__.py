@@ -1,0 +1,1 @@
+"""Tables as people save them: cells, IDs, trial tables, designs, covariates and exclusion lists."""
