@@ -86,7 +86,9 @@ def read(
         },
     )
     study = join_covariates(study, people) if people else study
-    return _in_order(join_debriefings(study, {log: debriefings[log] for log in kept if log in debriefings}))
+    study = join_debriefings(study, {log: debriefings[log] for log in kept if log in debriefings})
+    files = {*study.inputs, *(log.source for log in logs if log.path)}
+    return _in_order(replace(study, sources=tuple(sorted(Path(os.path.abspath(name)) for name in files))))
 
 
 def study_from_table(frame: pd.DataFrame, task: str | Task | None = None) -> Study:

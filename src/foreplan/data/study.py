@@ -39,7 +39,8 @@ class Study:
     `trials` is the trial table, covariates joined, with a fresh index. Each participant's rows are together, sorted by
     session, block and step. It always has `participant`, `block`, `step`, `steps`, the task's columns and condition,
     `state`, `action` (missing: no response) and `next_state`. `inputs` maps each file read to its SHA-256, `options`
-    holds the reading options as JSON values, and `notes` are sentences about the reading.
+    holds the reading options as JSON values, and `notes` are sentences about the reading. `sources` are the absolute
+    paths of the files that were read, so that no output replaces them; they are never stored.
     """
 
     task: Task
@@ -48,6 +49,7 @@ class Study:
     notes: tuple[str, ...] = ()
     inputs: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
+    sources: tuple[Path, ...] = ()
 
     @property
     def block_key(self) -> list[str]:
