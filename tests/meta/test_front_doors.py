@@ -56,8 +56,9 @@ def test_bad_input(line, message):
 
 def test_figures(tmp_path):
     (tmp_path / "figure-3.csv").write_text("mine")
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="no record of writing"):
         run("figures -o", str(tmp_path))
+    (tmp_path / "figure-3.csv").unlink()
     run("figures --states 100 --overwrite -o", str(tmp_path))
 
     def column(panel, name, **where):

@@ -7,6 +7,7 @@ ROOT = Path(foreplan.__file__).parent
 LAYERS = [
     "collector",
     "errors",
+    "manifests",
     "folders",
     "meta",
     "tasks",

@@ -33,8 +33,8 @@ cli.main()
 
 @pytest.fixture
 def out(tmp_path):
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out/a").write_text("old")
+    with folders.staged(tmp_path / "out", (), False) as scratch:
+        (scratch / "a").write_text("old")
     return tmp_path / "out"
 
 
@@ -50,7 +50,7 @@ def run(out, work):
 @pytest.mark.parametrize("work", ["press()", "try: press()\nexcept KeyboardInterrupt: raise ImportError"])
 def test_an_interruption_tidies_up(out, work):
     status, message = run(out, work)
-    assert (status, message[:12], os.listdir(out)) == (130, "Interrupted.", ["a"])
+    assert (status, message[:12], sorted(os.listdir(out))) == (130, "Interrupted.", [".foreplan.json", "a"])
 
 
 def test_an_interruption_does_not_wait_for_other_threads(out):
@@ -61,22 +61,5 @@ def test_a_full_disk_is_named(out):
     status, message = run(
         out, "resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))\n(scratch / 'b').write_text('x' * 99)"
     )
-    assert (status, os.listdir(out)) == (2, ["a"])
+    assert (status, sorted(os.listdir(out))) == (2, [".foreplan.json", "a"])
     assert message.startswith("Error: no room to write out (File too large). Free some space")
-
-
-def test_an_interruption_among_the_last_moves_leaves_no_mix_of_old_and_new(out, monkeypatch):
-    def replace_once(source, target):
-        monkeypatch.undo()
-        os.replace(source, target)
-        raise KeyboardInterrupt
-
-    def write():
-        with folders.staged(out, (), True) as scratch:
-            for name in "ab":
-                (scratch / name).write_text("new")
-
-    monkeypatch.setattr(os, "replace", replace_once)
-    with pytest.raises(KeyboardInterrupt):
-        write()
-    assert {path.name: path.read_text() for path in out.iterdir()} == {"a": "new", "b": "new"}

@@ -9,8 +9,16 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from foreplan.errors import unknown
-from foreplan.fitting.storage import RECORD, Contents, model_names, read_contents, stored_files, write_contents
-from foreplan.folders import staged
+from foreplan.fitting.storage import (
+    RECORD,
+    Contents,
+    model_names,
+    read_contents,
+    read_record,
+    write_contents,
+    write_record,
+)
+from foreplan.folders import as_path, settle, staged
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,7 +33,8 @@ TABLES = (
     *("statistics", "behaviour", "behaviour-summary", "reliability", "reliability-pairs"),
 )
 REPORT_FILES = ("report.html", "figures/*.svg", "figures/*.csv")
-FILES = (*(f"{name}.csv" for name in TABLES), RECORD, *REPORT_FILES)
+STORED_FILES = (*(f"{name}.csv" for name in TABLES), "*.nc")
+FILES = (*STORED_FILES, RECORD, *REPORT_FILES)
 
 
 def _table(name: str, doc: str) -> Any:
@@ -120,14 +129,11 @@ class Fit:
         """Write the tables, the posteriors, `run.json` and the report. They appear together or not at all."""
         from foreplan.reporting.page import write_report
 
-        began, folder = time.perf_counter(), Path(folder)
-        earlier = stored_files(folder)
-        with staged(folder, (*FILES, *(f"{name}.nc" for name in model_names(self.run))), overwrite) as scratch:
+        began = time.perf_counter()
+        with staged(folder, FILES, overwrite) as scratch:
             self.run["figures"] = write_report(scratch, self.run, self.tables)
             self.run["timings"].setdefault("tables_and_report", round(time.perf_counter() - began, 3))
             write_contents(scratch, self.run, self.tables, ((name, self._tree(name)) for name in model_names(self.run)))
-        for name in set(earlier) - set(stored_files(folder)):
-            (folder / name).unlink(missing_ok=True)
 
     def __repr__(self) -> str:
         return f"Fit({self.run['task']}, {self.run['participants']} participants)\n{self.verdict}"
@@ -143,7 +149,11 @@ def report(folder: str | os.PathLike[str]) -> Path:
     """Rebuild the page and the figures of a saved fit from its tables, and return the page's path."""
     from foreplan.reporting.page import PAGE, write_report
 
-    fit = load(folder)
-    with staged(Path(folder), REPORT_FILES, overwrite=True) as scratch:
-        write_report(scratch, fit.run, fit.tables)
-    return Path(folder) / PAGE
+    folder = as_path(folder)
+    settle(folder)
+    read_record(folder)  # so that a mistyped folder is named, and not made
+    with staged(folder, FILES, overwrite=True, keep=STORED_FILES) as scratch:
+        fit = load(folder)
+        figures = write_report(scratch, fit.run, fit.tables)
+        write_record(scratch, read_record(folder) | {"figures": figures})
+    return folder / PAGE

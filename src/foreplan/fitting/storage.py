@@ -35,7 +35,11 @@ def write_contents(
     for name, tree in trees:
         (folder / f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
     text = {name: [str(own) for own in table if table[own].dtype.kind == "O"] for name, table in tables.items()}
-    record = json.dumps(run | {"tables": text}, indent=2, default=lambda number: number.item())
+    write_record(folder, run | {"tables": text})
+
+
+def write_record(folder: Path, run: Mapping[str, Any]) -> None:
+    record = json.dumps(run, indent=2, default=lambda number: number.item())
     (folder / RECORD).write_text(record, encoding="utf-8")
 
 
@@ -60,20 +64,11 @@ def model_names(run: Mapping[str, Any]) -> list[str]:
     return [model["strategy"] for model in run["models"]]
 
 
-def stored_files(folder: Path) -> list[str]:
-    """The tables, posteriors and figures of the fit in a folder, if there is one."""
-    try:
-        run = read_record(folder)
-    except (InputError, OSError):
-        return []
-    figures = (f"figures/{name}.{kind}" for name in run.get("figures", ()) for kind in ("svg", "csv"))
-    return [*(f"{name}.csv" for name in run["tables"]), *(f"{name}.nc" for name in model_names(run)), *figures]
-
-
 def read_contents(folder: Path) -> Contents:
     import xarray as xr
 
     run, posteriors = read_record(folder), {}
+    run.pop("files", None)
     tables = {name: read_written(folder / f"{name}.csv", text) for name, text in run.pop("tables").items()}
     for name in model_names(run):
         try:

@@ -13,10 +13,13 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from foreplan.folders import require_free, staged
+from foreplan.folders import as_path, require_free, staged
 from foreplan.meta.tables import ACTIONS, COST, GAP_EDGES, ONLINE_COST, STATES, Table, figure_tables
 
-PATTERNS = ("figure-[1-5]*.png", "figure-[1-5]*.csv", "best-first*.png", "best-first*.csv")
+PATTERNS = (
+    *(f"figure-{panel}.{kind}" for panel in ("[1-5]", "[1-5][a-d]") for kind in ("png", "csv")),
+    *("best-first.png", "best-first*.csv"),
+)
 # Okabe and Ito's colours, with a marker each so that colour is never the only cue.
 STYLES = {
     "fixed": ("#555555", "x"),
@@ -35,7 +38,7 @@ Tables = Mapping[str, Table]
 
 def figures(out: str | Path, *, states: int = STATES, seed: int = 0, overwrite: bool = False) -> list[Path]:
     """Draw Figures 1C to 5 of Kuperwajs and Ma (2021), and best-first, into the folder `out`. Returns the files."""
-    folder = Path(out)
+    folder = as_path(out)
     require_free(folder, PATTERNS, overwrite)
     tables = figure_tables(states=states, seed=seed)
     drawings = {
