@@ -12,6 +12,7 @@ from .data import read as read
 from .data.questionnaires.scoring import score as score
 from .errors import InputError as InputError
 from .experiment import Records as Records
+from .experiment import backup as backup
 from .experiment import jspsych_plugin as jspsych_plugin
 from .experiment import records as records
 from .experiment import resume_link as resume_link

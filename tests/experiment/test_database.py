@@ -6,7 +6,6 @@ import socket
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing
 from pathlib import Path
 from urllib.request import urlopen
@@ -60,20 +59,6 @@ def test_a_study_is_read_while_it_is_being_written(start, db, design):
     assert foreplan.read(db).inputs == before.inputs
     partial.respond()
     assert foreplan.read(db).inputs != before.inputs
-
-
-def test_the_main_file_alone_soon_holds_everything(start, db):
-    start()().play()
-    copy = db.with_name("copy.db")
-    for _ in range(100):
-        subprocess.run(
-            [sys.executable, "-S", "-c", f"import shutil; shutil.copy({str(db)!r}, {str(copy)!r})"], check=True
-        )
-        if stored_settings(copy) and foreplan.records(copy).participants["finished_at"].notna().any():
-            break
-        time.sleep(0.2)
-    pd.testing.assert_frame_equal(foreplan.read(copy).trials, foreplan.read(db).trials)
-    assert db.stat().st_mode & 0o077 == 0
 
 
 def test_the_first_format_is_read_and_resumed(start, db):
@@ -192,16 +177,48 @@ def test_the_default_server_sends_its_headers_without_jax_and_stops_cleanly(db, 
     assert len(stored_settings(moved)["design"]) == 144
 
 
-def test_the_server_runs_within_a_notebooks_event_loop(start, db):
+NOTEBOOK = """
+import asyncio, logging, mimetypes, signal, sys, foreplan
+
+def state():
+    logs = [logging.getLogger(name) for name in ("", "uvicorn", "uvicorn.error", "uvicorn.access")]
+    settings = [(log.level, log.propagate, log.handlers[:], log.filters[:]) for log in logs]
+    return settings, logging.getLevelNamesMapping(), mimetypes.guess_type("a.js"), signal.getsignal(signal.SIGINT)
+
+async def cell():
+    foreplan.serve(sys.argv[1], port=0)
+
+mimetypes.add_type("text/plain", ".js")
+logging.basicConfig(stream=sys.stdout, level="INFO")
+before = state()
+asyncio.new_event_loop().run_until_complete(cell())
+assert state() == before
+"""
+
+
+def test_the_server_runs_within_a_notebook_and_leaves_its_settings_alone(start, db):
     start()
-    cell = f"async def cell(): foreplan.serve({str(db)!r}, port=0)"
-    script = f"import asyncio, foreplan\n{cell}\nasyncio.new_event_loop().run_until_complete(cell())"
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as notebook:
+    with subprocess.Popen([sys.executable, "-c", NOTEBOOK, db], stdout=subprocess.PIPE, text=True) as notebook:
         try:
             link = next(line.split()[1] for line in notebook.stdout if line.startswith("Link:"))
-            with urlopen(link) as page:
-                assert page.status == 200
+            with urlopen(link.replace("?", "main.js?")) as script:
+                assert script.headers.get_content_type() == "text/javascript"
             notebook.send_signal(signal.SIGINT)
+            assert "participant=" not in notebook.stdout.read()
             assert notebook.wait(30) == 0
         finally:
             notebook.kill()
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(start, db, design, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    design.head(2).to_csv(tmp_path / "design.csv", index=False)
+    (tmp_path / "wording.toml").write_text("title = 'Flug'")
+    start()().play()
+    monkeypatch.chdir(tmp_path)
+    foreplan.records("~/study.db").save("~/records")
+    foreplan.backup("~/study.db", "~/copy.db")
+    foreplan.resume_link("~/copy.db", "p1")
+    foreplan.jspsych_plugin("~/plugin", design="~/design.csv", wording="~/wording.toml")
+    assert {path.name for path in tmp_path.iterdir()} >= {"records", "copy.db", "plugin"}
+    assert not (tmp_path / "~").exists()

@@ -11,7 +11,7 @@ import pytest
 
 import foreplan
 from benchmarks import server_load
-from foreplan.data import database
+from foreplan.data import database_files
 from foreplan.experiment import forms, rates, server
 from foreplan.experiment.texts import built_in_texts
 
@@ -139,7 +139,7 @@ def test_no_route_gives_data_out(start, db):
 
 
 def test_nothing_is_acknowledged_that_could_not_be_stored(start, db, monkeypatch):
-    monkeypatch.setattr(database, "BUSY_SECONDS", 0)
+    monkeypatch.setattr(database_files, "WRITER_PATIENCE", 0)
     caller = start()().play("step")
     response = caller.response()
     with closing(sqlite3.connect(db, isolation_level=None)) as other:

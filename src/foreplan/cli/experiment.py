@@ -1,4 +1,4 @@
-"""`foreplan serve`, `resume-link`, `records`, `wording` and `jspsych-plugin`."""
+"""`foreplan serve`, `resume-link`, `records`, `backup`, `wording` and `jspsych-plugin`."""
 
 import sys
 from pathlib import Path
@@ -66,6 +66,12 @@ def records(db: Database, out: shared.Out, overwrite: shared.Overwrite = False) 
     print(f"{len(finished)} started, {finished.sum()} finished. Wrote {out / 'progress.csv'} and the tables beside it.")
 
 
+def backup(db: Database, to: Annotated[Path, typer.Argument(help="A new file.", metavar="COPY")]) -> None:
+    """Copy a study, also a running one, into a file that only you can read."""
+    foreplan.backup(db, to)
+    print(f"Wrote {to}.")
+
+
 def wording() -> None:
     """Print the experiment's texts, to edit or translate: foreplan wording > wording.toml"""
     sys.stdout.buffer.write(foreplan.wording().encode())
@@ -95,4 +101,4 @@ def jspsych_plugin(
     print(f"Wrote {out / 'plugin.js'} and the files that it needs.")
 
 
-COMMANDS = (serve, resume_link, records, wording, jspsych_plugin)
+COMMANDS = (serve, resume_link, records, backup, wording, jspsych_plugin)

@@ -1,4 +1,4 @@
-"""The study database that `foreplan serve` writes: its schema, its version, and how it is opened.
+"""The study database that `foreplan serve` writes: its schema, its version, and when it is whole.
 
 A change to the schema, or to the order of a session's stages, needs a higher `FORMAT`. Every earlier format must stay
 readable; `tests/experiment/format-1.sql` holds a study in the first.
@@ -6,10 +6,9 @@ readable; `tests/experiment/format-1.sql` holds a study in the first.
 
 import errno
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,6 @@ from foreplan.errors import InputError
 APPLICATION_ID = int.from_bytes(b"FPLN")
 FORMAT = 1
 SUFFIXES = (".db", ".sqlite", ".sqlite3")
-BUSY_SECONDS = 5
 
 _ATTENTION = """tab_leaves INTEGER NOT NULL,
         away REAL NOT NULL,          -- seconds
@@ -67,36 +65,37 @@ SCHEMA = (
 )
 
 
-def connect(path: Path, mode: str = "rw") -> sqlite3.Connection:
-    """A connection in which transactions are explicit. It never creates the file."""
-    query = f"mode={mode}"
-    if mode == "ro" and not os.path.exists(f"{path.resolve()}-wal") and not os.access(path.resolve().parent, os.W_OK):
-        query = "immutable=1"  # an archive: SQLite could not make its side files there, and nobody is writing
-    uri = f"{path.resolve().as_uri()}?{query}"
-    connection = sqlite3.connect(uri, timeout=BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False)
-    connection.row_factory = sqlite3.Row
-    return connection
+def read_settings(connection: sqlite3.Connection) -> dict[str, Any]:
+    """The study's settings, and none if the database holds nothing yet."""
+    if _is_blank(connection):
+        return {}
+    return {name: json.loads(str(value)) for name, value in connection.execute("SELECT name, value FROM settings")}
 
 
-def is_study(path: Path) -> bool:
-    """Whether the file is a study database, or an SQLite file too damaged to tell."""
-    try:
-        with closing(connect(path, "ro")) as connection:
-            return bool(connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
-    except UnicodeDecodeError:  # SQLite's message quotes the damaged schema
-        return True
-    except sqlite3.Error as error:
-        return error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT
+def count_responses(connection: sqlite3.Connection) -> int:
+    return 0 if _is_blank(connection) else connection.execute("SELECT total(number) FROM participants").fetchone()[0]
 
 
-def read_settings(connection: sqlite3.Connection, path: Path) -> dict[str, Any]:
-    """The study's settings, after checking that this release can read its format."""
+def require_whole_study(connection: sqlite3.Connection, path: Path) -> None:
+    """Refuse another program's file, a later format, and a study that lacks some of the responses that it counted."""
+    if _is_blank(connection):
+        return
     if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise InputError(f"{path}: not a foreplan study database.")
     version = connection.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT:
         raise InputError(f"{path}: it has format {version}, and this foreplan reads up to {FORMAT}. Upgrade foreplan.")
-    return {name: json.loads(str(value)) for name, value in connection.execute("SELECT name, value FROM settings")}
+    advice = "If it was copied from a running study, copy it again, best with `foreplan backup`"
+    if connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+        raise sqlite3.DatabaseError(f"it is damaged. {advice}")
+    stored = "(SELECT count(*) FROM {} WHERE participant = person.participant)"
+    query = f"SELECT participant FROM participants AS person WHERE number NOT IN (0, {stored} + {stored})"
+    if row := connection.execute(query.format("steps", "forms")).fetchone():
+        raise sqlite3.DatabaseError(f"the responses of {row[0]} are not those that the server stored. {advice}")
+
+
+def _is_blank(connection: sqlite3.Connection) -> bool:
+    return not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
 
 
 @contextmanager

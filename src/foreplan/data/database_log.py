@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from foreplan.data import database, limits
+from foreplan.data import database, database_files, limits
 from foreplan.data.questionnaires import score_bis15, score_debriefing, score_holt_laury
 from foreplan.data.readers.recording import ATTENTION, Recording, checked_table
 from foreplan.data.study import some_of
@@ -29,7 +29,7 @@ class Snapshot(NamedTuple):
 
 
 def recognises(path: Path, named: bool) -> bool:
-    return (named or path.suffix.lower() in database.SUFFIXES) and database.is_study(path)
+    return (named or path.suffix.lower() in database.SUFFIXES) and database_files.is_study(path)
 
 
 def read(path: Path) -> Recording:
@@ -62,13 +62,17 @@ def _recording(path: Path, stored: Snapshot) -> Recording:
     notes = [
         f"{path}: {len(who)} of its participants {what}: {some_of(who)}." for what, who in doubts.items() if len(who)
     ]
+    if people["finished_at"].isna().any() and database_files.lacks_its_log(path):
+        notes.append(
+            f"{path}: if it was copied from a running or killed server, {path.name}-wal holds its last responses. "
+            "Copy that file too."
+        )
     return Recording(task, checked_table(path, trials, task, content.hexdigest()), list(people.index[~playing]), notes)
 
 
 def take_snapshot(path: Path) -> Snapshot:
-    with database.blaming(path), closing(database.connect(path, "ro")) as connection:
-        connection.execute("BEGIN")
-        settings = database.read_settings(connection, path)
+    with database.blaming(path), closing(database_files.load(path)) as connection:
+        settings = database.read_settings(connection)
         if missing := {"task", "design", "bis15_key"} - settings.keys():
             raise InputError(f"{path}: its setting {min(missing)} is missing.")
         limits.require_within(
@@ -109,7 +113,6 @@ def is_reserved(name: str) -> bool:
 
 
 def _frame(connection: sqlite3.Connection, query: str) -> pd.DataFrame:
-    cursor = connection.cursor()
-    cursor.row_factory = None
-    frame = pd.DataFrame(cursor.execute(query).fetchall(), columns=[column[0] for column in cursor.description])
+    cursor = connection.execute(query)
+    frame = pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])
     return frame.astype({"participant": "str"})

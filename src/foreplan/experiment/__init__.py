@@ -3,7 +3,8 @@
 from foreplan.experiment.links import resume_link
 from foreplan.experiment.plugin import jspsych_plugin
 from foreplan.experiment.serving import serve
+from foreplan.experiment.store import backup
 from foreplan.experiment.study_records import Records, records
 from foreplan.experiment.texts import wording
 
-__all__ = ["Records", "jspsych_plugin", "records", "resume_link", "serve", "wording"]
+__all__ = ["Records", "backup", "jspsych_plugin", "records", "resume_link", "serve", "wording"]

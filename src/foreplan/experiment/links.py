@@ -2,7 +2,6 @@
 
 import os
 import secrets
-from contextlib import closing
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -11,7 +10,7 @@ from foreplan.errors import InputError
 from foreplan.experiment.protocol import web_address
 from foreplan.experiment.serving import HOST, PORT
 from foreplan.experiment.sessions import digest, normal_id
-from foreplan.experiment.store import transaction
+from foreplan.experiment.store import changing, transaction
 
 
 def resume_link(db: str | os.PathLike[str], participant: str, url: str | None = None) -> str:
@@ -21,8 +20,8 @@ def resume_link(db: str | os.PathLike[str], participant: str, url: str | None = 
     """
     address = urlsplit(web_address("url", url or f"http://{HOST}:{PORT}/"))
     path, participant, token = Path(db).expanduser(), normal_id(str(participant)), secrets.token_hex(32)
-    with database.blaming(path), closing(database.connect(path)) as connection, transaction(connection):
-        parameter = database.read_settings(connection, path)["id_parameter"]
+    with changing(path) as connection, transaction(connection):
+        parameter = database.read_settings(connection)["id_parameter"]
         update = "UPDATE participants SET token_hash = ? WHERE participant = ?"
         if not participant.isprintable() or not connection.execute(update, [digest(token), participant]).rowcount:
             raise InputError(f"{path}: no participant {participant!r} has started. `foreplan records` lists who has.")

@@ -1,15 +1,15 @@
 """The web application: the page's files, three routes, and the limits on requests."""
 
 import logging
-import mimetypes
 import sqlite3
 from http import HTTPStatus
+from importlib.resources import files
+from pathlib import PurePath
 from typing import Annotated
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from foreplan.experiment.forms import TEXT_LENGTH
@@ -31,9 +31,11 @@ HEADERS = [
     ("Referrer-Policy", "no-referrer"),
     ("Cache-Control", "no-cache"),
 ]
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+"""Not asked of `mimetypes`: Windows may register scripts as plain text, which no browser would run."""
 
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
-_log = logging.getLogger("uvicorn.error")
+_log = logging.getLogger(__name__)
 
 
 class Caller(BaseModel):
@@ -43,7 +45,7 @@ class Caller(BaseModel):
     token: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
-class Response(Caller):
+class Responding(Caller):
     """A step has `action` and `rt`, a form has `answers`, and any other stage has neither."""
 
     number: int
@@ -56,6 +58,8 @@ class Response(Caller):
 
 def make_app(sessions: Sessions) -> FastAPI:
     writer, tables = Writer(sessions.connection), page_tables(sessions.protocol)
+    sources = files(__package__).joinpath("page").iterdir()
+    page = {source.name: source.read_bytes() for source in sources if source.name.endswith(tuple(_MEDIA_TYPES))}
     per_address, per_session, new_sessions = (RateLimit(*rate) for rate in (PER_ADDRESS, PER_SESSION, NEW_SESSIONS))
     app = FastAPI(openapi_url=None, max_body_size=BODY_BYTES, lifespan=lambda app: writer.running())
 
@@ -81,7 +85,7 @@ def make_app(sessions: Sessions) -> FastAPI:
         return JSONResponse(await writer.run(job))
 
     @app.post("/api/respond")
-    async def respond(request: Request, response: Response) -> JSONResponse:
+    async def respond(request: Request, response: Responding) -> JSONResponse:
         def job() -> Row:
             admit(response)
             content = response.model_dump(exclude={"participant", "token"})
@@ -103,8 +107,13 @@ def make_app(sessions: Sessions) -> FastAPI:
         _log.error("Cannot store responses (%s). Participants wait until this is repaired.", error)
         return JSONResponse({"problem": "not_stored"}, HTTPStatus.SERVICE_UNAVAILABLE)
 
-    mimetypes.add_type("text/javascript", ".js")  # Windows may register it as plain text, which no browser would run
-    app.mount("/", StaticFiles(packages=[(__package__, "page")], html=True))
+    @app.api_route("/", methods=["GET", "HEAD"])
+    @app.get("/{name}")
+    async def page_file(name: str = "index.html") -> Response:
+        if name not in page:
+            return Response(status_code=HTTPStatus.NOT_FOUND)
+        return Response(page[name], media_type=_MEDIA_TYPES[PurePath(name).suffix])
+
     return app
 
 

@@ -1,10 +1,12 @@
 """Run the server."""
 
 import asyncio
+import logging
 import os
 import socket
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,6 +55,10 @@ def serve(
             f"The server needs {error.name}. In foreplan's folder, run: pip install '.[server]'"
         ) from error
 
+    class Config(uvicorn.Config):
+        def configure_logging(self) -> None:
+            """uvicorn would set up the whole process's logging, for good."""
+
     path = Path(db).expanduser()
     protocol = make_protocol(
         stored_settings(path),
@@ -70,12 +76,10 @@ def serve(
         _listen(host, require_whole("port", port, 0, 65535)) as listener,
         closing(open_study(path, protocol)) as stored,
     ):
-        config = uvicorn.Config(
+        config = Config(
             make_app(Sessions(stored, protocol)),
             headers=HEADERS,
             server_header=False,
-            log_level="warning",
-            access_log=False,
             timeout_keep_alive=75,  # longer than people think, so that a key press seldom waits for a new connection
             timeout_graceful_shutdown=5,
         )
@@ -83,8 +87,19 @@ def serve(
         address = f"{f'[{host}]' if ':' in host else host}:{port}"
         print(f"Serving {len(protocol.design)} blocks of {protocol.task} into {path}. Stop with Ctrl+C.")
         print(f"Link: http://{address}/?{protocol.id_parameter}=ID", flush=True)
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), _no_access_log():
             _run(uvicorn.Server(config), listener)
+
+
+@contextmanager
+def _no_access_log() -> Iterator[None]:
+    """A caller's own logging must not come to hold participants' addresses and IDs."""
+    log, nothing = logging.getLogger("uvicorn.access"), logging.Filter("nothing")
+    log.addFilter(nothing)
+    try:
+        yield
+    finally:
+        log.removeFilter(nothing)
 
 
 def _run(server: "Server", listener: socket.socket) -> None:

@@ -1,4 +1,4 @@
-"""Create a study database, or open one for writing."""
+"""Create a study database, open one for writing, or copy one."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from foreplan.data import database
+from foreplan.data import database, database_files
 from foreplan.errors import InputError
 from foreplan.experiment.protocol import FIXED, Protocol
 
@@ -25,23 +25,17 @@ def stored_settings(path: Path) -> dict[str, Any]:
     """The settings of the study in the file, and none if there is no file yet or it holds nothing."""
     if not path.exists():
         return {}
-    with database.blaming(path), closing(database.connect(path, "ro")) as connection:
-        return _settings(connection, path)
+    with database.blaming(path), closing(database_files.load(path)) as connection:
+        return database.read_settings(connection)
 
 
 def open_study(path: Path, protocol: Protocol) -> sqlite3.Connection:
     """Start the study in the file, or go on with it. Refuses one that was started with other `FIXED` settings."""
     if not path.exists():
-        try:
-            os.close(os.open(path, os.O_CREAT, 0o600))
-        except OSError as error:
-            raise InputError(f"{path}: cannot be created ({error.strerror}).") from error
+        _create_private(path)
     with database.blaming(path):
-        connection = database.connect(path)
+        connection = database_files.open_for_writing(path)
         try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            connection.execute("PRAGMA synchronous = FULL")
-            connection.execute("PRAGMA fullfsync = ON")
             with transaction(connection):
                 _write_settings(connection, path, protocol)
         except BaseException:
@@ -50,14 +44,39 @@ def open_study(path: Path, protocol: Protocol) -> sqlite3.Connection:
     return connection
 
 
-def _settings(connection: sqlite3.Connection, path: Path) -> dict[str, Any]:
-    blank = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0] == 0
-    return {} if blank else database.read_settings(connection, path)
+@contextmanager
+def changing(path: Path) -> Iterator[sqlite3.Connection]:
+    """A connection for changing a study that has started, and that a server may be running."""
+    with database.blaming(path), closing(database_files.open_for_writing(path)) as connection:
+        if not database.read_settings(connection):
+            raise InputError(f"{path}: not a foreplan study database.")
+        yield connection
+
+
+def backup(db: str | os.PathLike[str], to: str | os.PathLike[str]) -> None:
+    """Copy a study, also a running one, into the new file `to`, which only its owner can read."""
+    path, target = Path(db).expanduser(), Path(to).expanduser()
+    with database.blaming(path), closing(database_files.load(path)) as copy:
+        _create_private(target)
+        try:
+            with database.blaming(target):
+                copy.execute("PRAGMA synchronous = FULL")
+                copy.execute("VACUUM INTO ?", [database_files.uri(target.resolve())])
+        except BaseException:
+            target.unlink()
+            raise
+
+
+def _create_private(path: Path) -> None:
+    try:
+        path.touch(0o600, exist_ok=False)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be created ({error.strerror}).") from error
 
 
 def _write_settings(connection: sqlite3.Connection, path: Path, protocol: Protocol) -> None:
     settings = protocol.settings
-    if stored := _settings(connection, path):
+    if stored := database.read_settings(connection):
         for name, words in FIXED.items():
             if stored[name] != settings[name]:
                 raise InputError(

@@ -27,7 +27,7 @@ class Records:
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write `progress.csv`, `answers.csv`, `steps.csv` and `screens.csv`."""
-        with staged(Path(folder), tuple(_FILES.values()), overwrite) as scratch:
+        with staged(Path(folder).expanduser(), tuple(_FILES.values()), overwrite) as scratch:
             for name, file in _FILES.items():
                 write_table(getattr(self, name), scratch / file)
 

@@ -2,12 +2,9 @@
 
 import asyncio
 import sqlite3
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
-
-CHECKPOINT_SECONDS = 1
 
 Result = TypeVar("Result")
 
@@ -36,22 +33,15 @@ class Writer:
             self._open = False
             self._wake.set()
             await work
-            with suppress(sqlite3.Error):  # if nobody else has it open, the study is one plain file from here on
-                self._connection.execute("PRAGMA journal_mode = DELETE").fetchall()
 
     async def _work(self) -> None:
-        checkpoint = time.monotonic()
         while self._open or self._waiting:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._wake.wait(), CHECKPOINT_SECONDS / 4)
+            await self._wake.wait()
             self._wake.clear()
             batch, self._waiting = self._waiting, []
             for (_, future), outcome in zip(batch, await self._store([job for job, _ in batch]), strict=True):
                 if not future.cancelled():
                     (future.set_exception if isinstance(outcome, Exception) else future.set_result)(outcome)
-            if time.monotonic() - checkpoint > CHECKPOINT_SECONDS:
-                checkpoint = time.monotonic()
-                await asyncio.to_thread(self._checkpoint)
 
     async def _store(self, jobs: list[Callable[[], Any]]) -> list[Any]:
         """Each job's result or exception. If the batch cannot be stored, they all get that error."""
@@ -78,8 +68,3 @@ class Writer:
             outcome = error
         self._connection.execute("RELEASE job")
         return outcome
-
-    def _checkpoint(self) -> None:
-        """Move SQLite's log into the main file, so that whoever copies that file alone does not lose the day's data."""
-        with suppress(sqlite3.Error):  # the log keeps everything until the next turn
-            self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
