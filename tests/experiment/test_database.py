@@ -162,6 +162,29 @@ def test_the_commands_write_records_in_which_text_stays_text(start, db, tmp_path
     assert run(app, ["resume-link", str(db), "p1"]).output.startswith("http://127.0.0.1:8000/?participant=p1#resume=")
 
 
+def test_the_commands_replace_only_what_they_wrote(start, db, tmp_path):
+    start()().play()
+    for name, write in {
+        "answers.csv": lambda folder: foreplan.records(db).save(folder, overwrite=True),
+        "plugin.js": lambda folder: foreplan.jspsych_plugin(folder, overwrite=True),
+    }.items():
+        write(folder := tmp_path / f"with-{name}")
+        write(folder)
+        (folder / name).write_text("the lab's own")
+        (tmp_path / name).write_text("the lab's own")
+        for place in (folder, tmp_path):
+            with pytest.raises(InputError, match=f"{name}.* never replace"):
+                write(place)
+            assert (place / name).read_text() == "the lab's own"
+    (folder := tmp_path / "inputs").mkdir()
+    foreplan.backup(db, folder / "steps.csv")
+    (folder / "task.css").write_text("title = 'Flug'")
+    with pytest.raises(InputError, match=r"steps\.csv is an input"):
+        foreplan.records(folder / "steps.csv").save(folder, overwrite=True)
+    with pytest.raises(InputError, match=r"task\.css is an input"):
+        foreplan.jspsych_plugin(folder, wording=folder / "task.css", overwrite=True)
+
+
 def test_the_default_server_sends_its_headers_without_jax_and_stops_cleanly(db, tmp_path, monkeypatch):
     (tmp_path / "jax.py").write_text("raise SystemExit('The server imported JAX.')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

@@ -125,9 +125,7 @@ def _whole(path: Path, access: str) -> sqlite3.Connection:
     try:
         with closing(_connect(path, access)) as source:
             source.execute("BEGIN")
-            source.execute(
-                "SELECT count(*) FROM sqlite_master"
-            )  # `backup` would wait for the lock forever
+            source.execute("SELECT count(*) FROM sqlite_master")  # `backup` would wait for the lock forever
             source.backup(copy)
         database.require_whole_study(copy, path)
     except BaseException:

@@ -3,7 +3,6 @@
 import json
 import os
 from importlib.resources import files
-from pathlib import Path
 
 from foreplan.data.readers.jspsych import FORMAT
 from foreplan.data.tables.sheets import TableSource
@@ -49,6 +48,7 @@ def jspsych_plugin(
     sources = [*package.joinpath("page").iterdir(), package.joinpath("plugin.js")]
     content = {source.name: source.read_bytes() for source in sources if source.name not in _SERVER_ONLY}
     content["study.js"] = f"export default {json.dumps(page_tables(protocol) | study)};\n".encode()
-    with staged(Path(out).expanduser(), tuple(content), overwrite) as scratch:
+    inputs = [source for source in (design, wording) if isinstance(source, str | os.PathLike)]
+    with staged(out, tuple(content), overwrite, inputs=inputs) as scratch:
         for name, data in content.items():
             (scratch / name).write_bytes(data)

@@ -24,17 +24,18 @@ class Records:
     answers: pd.DataFrame
     steps: pd.DataFrame
     screens: pd.DataFrame
+    db: Path
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write `progress.csv`, `answers.csv`, `steps.csv` and `screens.csv`."""
-        with staged(Path(folder).expanduser(), tuple(_FILES.values()), overwrite) as scratch:
+        with staged(folder, tuple(_FILES.values()), overwrite, inputs=[self.db]) as scratch:
             for name, file in _FILES.items():
                 write_table(getattr(self, name), scratch / file)
 
 
 def records(db: str | os.PathLike[str]) -> Records:
     """The records of a study database, which the server may be writing to."""
-    stored = take_snapshot(Path(db).expanduser())
+    stored = take_snapshot(path := Path(db).expanduser())
     people, steps = stored.participants.set_index("participant"), stored.steps
     screens = stored.forms.drop(columns=["answers", "result"])
     absences = pd.concat([steps, screens])[["participant", "tab_leaves", "away", "reloaded"]].groupby("participant")
@@ -52,4 +53,5 @@ def records(db: str | os.PathLike[str]) -> Records:
         pd.DataFrame(answers, columns=["participant", "form", "number", "question", "answer"]),
         steps,
         screens,
+        path.absolute(),
     )
