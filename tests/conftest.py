@@ -2,10 +2,13 @@ import json
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import foreplan
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -45,3 +48,35 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run `foreplan ARGUMENTS` in this process: the exit status, and all that it printed."""
+    from foreplan.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["foreplan", *map(str, arguments)])
+        with pytest.raises(SystemExit) as end:
+            main()
+        return end.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def awkward_names():
+    return ["<script>document.title='run'</script>", "=1+1", "007", "$\\frac{a", "NA"]
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory, awkward_names):
+    """A fit of two strategies to people with awkward names, one of them excluded, and its folder."""
+    design = foreplan.built_in_design("noisy-jump").head(40)
+    trials = foreplan.simulate(None, "pruning", 13, design=design, effect={"group": 0.4}).study.trials
+    names = {f"p00{number}": name for number, name in enumerate(awkward_names, 1)}
+    trials = trials.replace({"participant": names, "group": {"A": "<b>A</b>", "B": "_B$"}})
+    trials["rt"] = 0.5 + (trials.index * 0.37) % 3
+    folder = tmp_path_factory.mktemp("fit")
+    study = foreplan.read(trials, exclude=["p013"])
+    return foreplan.fit(study, ["full", "pruning"], min_ess=100, max_r_hat=1.05, out=folder), folder

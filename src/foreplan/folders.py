@@ -23,6 +23,11 @@ def as_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))
 
 
+def files_among(*arguments: object) -> tuple[Path, ...]:
+    """The `inputs` among arguments that may each be a path, a table or None."""
+    return tuple(as_path(given).absolute() for given in arguments if isinstance(given, str | os.PathLike))
+
+
 def require_free(
     folder: PathLike, patterns: Collection[str], overwrite: bool, *, inputs: Iterable[PathLike] = ()
 ) -> None:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from foreplan.data import read, read_written, write_table
+from foreplan.data.written import text_columns
 from foreplan.errors import InputError
 
 TEXT = st.text("'=+-@ \t\r\n\",0aé", min_size=1, max_size=4) | st.sampled_from(["NA", "none", "007", "True"])
@@ -43,3 +44,11 @@ def test_a_study_survives_writing(tmp_path, players):
 def test_a_missing_file(tmp_path):
     with pytest.raises(InputError, match=r"gone\.csv"):
         read_written(tmp_path / "gone.csv", [])
+
+
+@pytest.mark.parametrize("dtype", ["boolean", object, "category"])
+def test_truth_values_are_written_as_r_spells_them(tmp_path, dtype):
+    frame = pd.DataFrame({"a": [True, False, True], "b": pd.array([False, None, True], dtype), "c": "True"})
+    write_table(frame, tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_text() == "a,b,c\nTRUE,FALSE,True\nFALSE,,True\nTRUE,TRUE,True\n"
+    assert_frame_equal(read_written(tmp_path / "table.csv", text_columns(frame)), frame.astype({"b": "boolean"}))

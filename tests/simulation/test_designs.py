@@ -141,7 +141,7 @@ def test_the_command_makes_and_scores_a_design(tmp_path):
         (["design", "--task", "noisy-jump"], "-o FILE"),
         (["design", "--task", "noisy-jump", "-o", str(tmp_path)], "Name a CSV file"),
         (["design", "--evaluate", str(path), "--blocks", "3"], "neither"),
-        (["design", "--evaluate", str(path), "-o", str(path), "--overwrite"], "would replace the design"),
+        (["design", "--evaluate", str(path), "-o", str(path), "--overwrite"], "is an input"),
     ]:
         error = CliRunner().invoke(app, words).exception
         assert isinstance(error, InputError)

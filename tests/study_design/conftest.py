@@ -17,20 +17,6 @@ def recovered(small, tmp_path_factory):
     return foreplan.recover(strategy="pruning", runs=8, out=out, **small), out
 
 
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """Run `foreplan`, and give its exit status and all that it printed."""
-    from foreplan.cli import main
-
-    def run(line, *more):
-        monkeypatch.setattr("sys.argv", ["foreplan", *line.split(), *map(str, more)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
-
-
 @pytest.fixture(scope="session")
 def design_file(small, tmp_path_factory):
     path = tmp_path_factory.mktemp("design") / "design.csv"

@@ -33,7 +33,7 @@ def test_recovery_gives_back_what_was_simulated(recovered):
 @pytest.mark.slow
 def test_crossfit_picks_the_true_strategy(command, design_file, tmp_path):
     line = "crossfit --strategy pruning --strategy full --participants 16 --runs 2 --elpd --set beta=4 --design"
-    status, said = command(line, design_file, "-o", tmp_path)
+    status, said = command(*line.split(), design_file, "-o", tmp_path)
     assert status == 0
     assert "BIC picks the true strategy for 4 of 4 studies" in said
     assert "elpd picks the true strategy for 4 of 4 studies" in said
@@ -50,7 +50,7 @@ def test_crossfit_picks_the_true_strategy(command, design_file, tmp_path):
 @pytest.mark.slow
 def test_power_detects_a_large_effect(command, design_file, tmp_path, between, contrast):
     line = f"power --strategy pruning --participants 16 --effect -1.2 --runs 3 --between {between} --design"
-    status, said = command(line, design_file, "-o", tmp_path)
+    status, said = command(*line.split(), design_file, "-o", tmp_path)
     assert status == 0
     assert contrast in said
     assert "false positives" in said
@@ -107,13 +107,13 @@ def test_commands_and_python_have_the_same_options_and_defaults(function):
 )
 def test_bad_input_is_refused_before_any_fit(command, tmp_path, monkeypatch, line, message):
     monkeypatch.delattr("foreplan.analysis.rehearsal.fit_model")
-    status, said = command(line, "-o", tmp_path / "out")
+    status, said = command(*line.split(), "-o", tmp_path / "out")
     assert status == 2
     assert message in said
     assert not (tmp_path / "out").exists()
 
 
 def test_results_are_not_overwritten(command, recovered):
-    status, said = command("recover -o", recovered[1])
+    status, said = command("recover", "-o", recovered[1])
     assert status == 2
     assert "already holds results" in said

@@ -24,7 +24,7 @@ def tables(folder):
 
 
 def saved(folder):
-    return list(folder.glob(".unfinished/*/*.json"))
+    return list(folder.glob(".unfinished/[0-9a-f]*.checkpoint"))
 
 
 def wait_for(condition):
@@ -56,7 +56,7 @@ def test_an_interrupted_run_resumes_with_the_same_numbers(small, recovered, tmp_
     interrupt(tmp_path, 4, strategy="pruning", runs=8, **small)
     assert not list(tmp_path.glob("*.csv"))
     damaged = saved(tmp_path)[0]
-    damaged.write_text(damaged.read_text()[:100])
+    damaged.write_bytes(damaged.read_bytes().replace(b"1", b"2"))
     result = foreplan.recover(strategy="pruning", runs=8, out=tmp_path, **small)
     assert result.run["resumed"] == 3
     assert tables(tmp_path) == tables(recovered[1])
@@ -150,7 +150,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_numbers(command, desi
 
         killing = stack.enter_context(ThreadPoolExecutor(1)).submit(kill_midway)
         line = f"recover --strategy pruning --participants 16 --runs 8 --scheduler {client.scheduler.address} --design"
-        status, _ = command(line, design_file, "-o", out)
+        status, _ = command(*line.split(), design_file, "-o", out)
         assert status == 0
         assert 0 < killing.result() < 8
         assert len(client.nthreads()) == 1
@@ -162,21 +162,20 @@ def test_a_scheduler_that_does_not_answer(command, tmp_path, monkeypatch):
     monkeypatch.setattr("foreplan.study_design.executors.CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        status, said = command(f"recover --scheduler tcp://127.0.0.1:{reserved.getsockname()[1]} -o", tmp_path)
+        status, said = command("recover", "--scheduler", f"tcp://127.0.0.1:{reserved.getsockname()[1]}", "-o", tmp_path)
     assert status == 2
     assert "No Dask scheduler answers" in said
 
 
 def test_a_missing_extra_is_named(command, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    status, said = command("recover --scheduler unused -o", tmp_path)
+    status, said = command("recover", "--scheduler", "unused", "-o", tmp_path)
     assert status == 2
     assert ".[cluster]" in said
 
 
-@pytest.mark.usefixtures("recovered")
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
-def test_forking_after_a_fit_is_refused(small):
+def test_forking_is_refused(small):
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
     with pool, pytest.raises(foreplan.InputError, match="spawn"):
         foreplan.recover(executor=pool, **small)

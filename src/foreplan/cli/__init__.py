@@ -40,6 +40,8 @@ def main() -> None:
     """Run the command. Exit status: 0 done, 2 bad input or no room, 3 finished without convergence, 130 interrupted."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a console may lack β or an ID's letters
     atexit.register(gc.freeze)  # collecting the libraries' objects would hold up the exit by half a second
+    gc.set_threshold(50_000, 20, 20)  # by default, collecting takes a fifth of the time of imports and of tracing
+    os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # foreplan's own, which is bounded, then uses JAX's folder
     try:
         with _interruptible():
             app()

@@ -9,7 +9,7 @@ import foreplan
 from foreplan.cli import options as shared
 from foreplan.cli.options import option
 from foreplan.errors import InputError
-from foreplan.folders import require_free
+from foreplan.folders import files_among, require_free
 
 
 def strategies(
@@ -31,7 +31,7 @@ def strategies(
     """Compute exactly what each strategy gains and costs at each depth."""
     from foreplan.study_design.tradeoff_results import FILES
 
-    require_free(out, FILES, overwrite)
+    require_free(out, FILES, overwrite, inputs=files_among(design))
     result = foreplan.strategies(
         task,
         strategy,
@@ -63,18 +63,17 @@ def design(
     depth_rule: shared.DepthRule = None,
     candidates: Annotated[int | None, option("Random blocks to choose from. Default: up to 50,000.", "N")] = None,
     seed: shared.Seed = 0,
-    overwrite: Annotated[bool, shared.flag("--overwrite", "Replace the file if it exists.")] = False,
+    overwrite: Annotated[bool, shared.flag("--overwrite", "Replace the file if foreplan wrote it.")] = False,
 ) -> None:
     """Search for the blocks that tell depths and strategies apart best, or score a design."""
     from foreplan.study_design.designing import BLOCKS, require_free_file, save_file
 
+    inputs = files_among(evaluate)
     if out:
-        require_free_file(out, overwrite)
+        require_free_file(out, overwrite, inputs)
     if evaluate:
         if blocks is not None or candidates is not None:
             raise InputError("--evaluate scores a whole design, so it takes neither --blocks nor --candidates.")
-        if out and out.resolve() == evaluate.resolve():
-            raise InputError(f"The scores would replace the design in {evaluate}. Choose another file.")
         table = scores = foreplan.evaluate_design(evaluate, task, strategy=strategy, depth_rule=depth_rule)
     elif task and out:
         count = BLOCKS if blocks is None else blocks
@@ -83,7 +82,7 @@ def design(
     else:
         raise InputError("Give --task and -o FILE to make a design, or --evaluate FILE to score one.")
     if out:
-        save_file(table, out, overwrite)
+        save_file(table, out, overwrite, inputs)
     print(scores.set_index("condition").astype(object).T.to_string(float_format="{:z.2f}".format))
     print("Information is summed over blocks (depth: steps², strategy: bits). Margins and gains are points per block.")
     if out:

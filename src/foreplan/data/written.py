@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TextIO
 
 import pandas as pd
 
@@ -37,19 +37,35 @@ def _map_text(frame: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame
     return frame.rename(columns=change)
 
 
-def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write UTF-8 CSV without the index. Missing values are empty cells, and floats keep every digit."""
+def _is_logical(column: pd.Series) -> bool:
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    return pd.api.types.infer_dtype(values, skipna=True) == "boolean"
+
+
+def text_columns(frame: pd.DataFrame) -> list[str]:
+    """Those that `read_written` must be told of."""
+    return [str(name) for name, column in frame.items() if column.dtype.kind == "O" and not _is_logical(column)]
+
+
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | TextIO) -> None:
+    """Write UTF-8 CSV without the index. Missing values are empty cells, and floats keep every digit.
+
+    Truth values are TRUE and FALSE, which R and pandas both read as such.
+    """
+    frame = frame.copy(deep=False)
+    for name in [name for name, column in frame.items() if _is_logical(column)]:
+        frame[name] = frame[name].astype(object).map({True: "TRUE", False: "FALSE"})
     # Python's writer quotes a carriage return only if the lines end in one.
     has_return = any("\r" in cell for cells in _texts(frame).values() for cell in cells)
     _map_text(frame, _shield).to_csv(path, index=False, encoding="utf-8", lineterminator="\r\n" if has_return else "\n")
 
 
-def read_written(path: str | os.PathLike[str], text_columns: Iterable[str] = ()) -> pd.DataFrame:
-    """Load what `write_table` wrote. Those of `text_columns` that are present stay text even if they look numeric."""
+def read_written(path: str | os.PathLike[str] | TextIO, as_text: Iterable[str] = ()) -> pd.DataFrame:
+    """Load what `write_table` wrote. The columns `as_text`, if present, stay text even if they look numeric."""
     try:
         frame = pd.read_csv(
             path,
-            dtype={_shield(name): "str" for name in text_columns},
+            dtype={_shield(name): "str" for name in as_text},
             dtype_backend="numpy_nullable",
             keep_default_na=False,
             na_values=[""],

@@ -1,11 +1,10 @@
 """The demonstration: plant a difference in depth, and find it."""
 
 import os
-from pathlib import Path
 
 from foreplan.fitting.results import FILES, Fit
 from foreplan.fitting.running import fit
-from foreplan.folders import require_free
+from foreplan.folders import as_path, require_free
 from foreplan.simulation import simulate
 
 PLANTED = -0.4
@@ -17,7 +16,7 @@ def demo(folder: str | os.PathLike[str] = "foreplan-demo", *, seed: int = 0, ove
 
     An earlier demonstration in the folder is replaced; other results only with `overwrite`.
     """
-    folder = Path(folder)
+    folder = as_path(folder)
     record = folder / "run.json"
     overwrite = overwrite or (record.is_file() and b'"demo": true' in record.read_bytes())
     require_free(folder, FILES, overwrite)

@@ -5,6 +5,7 @@ import platform
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,13 @@ def library_versions() -> dict[str, str]:
 
 
 def code_hashes(agents: Iterable[Agent]) -> dict[str, str]:
-    """The SHA-256 of each file that a task or strategy was loaded from."""
-    return {
-        own.source.path: own.source.sha256 for agent in agents for own in (agent.task, agent.strategy) if own.source
-    }
+    """The SHA-256 of each file that a task or strategy was loaded from, by its name: its folder is private."""
+    sources = (definition.source for agent in agents for definition in (agent.task, agent.strategy))
+    hashes: dict[str, str] = {}
+    for path, sha256 in {source.path: source.sha256 for source in sources if source}.items():
+        name = Path(path).name
+        hashes[f"{name} ({len(hashes) + 1})" if name in hashes else name] = sha256
+    return hashes
 
 
 def fingerprint(model: Model) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,15 +11,16 @@ import pandas as pd
 
 from foreplan.errors import unknown
 from foreplan.fitting.storage import (
-    RECORD,
     Contents,
     model_names,
+    netcdf,
     read_contents,
     read_record,
-    write_contents,
     write_record,
+    write_tables,
 )
 from foreplan.folders import as_path, settle, staged
+from foreplan.manifests import RECORD
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -47,8 +49,8 @@ class Fit:
     Where several strategies were fitted, the winner comes first in every table.
     """
 
-    def __init__(self, run: dict[str, Any], source: "Synthesis | Contents") -> None:
-        self.run, self._source = run, source
+    def __init__(self, run: dict[str, Any], source: "Synthesis | Contents", inputs: Sequence[Path] = ()) -> None:
+        self.run, self._source, self._inputs = run, source, inputs
         self._tables = dict(source.tables) if isinstance(source, Contents) else {}
 
     def table(self, name: str) -> pd.DataFrame:
@@ -83,6 +85,12 @@ class Fit:
         if isinstance(self._source, Contents):
             return self._source.posteriors[name]
         return next(model for model in self._source.models if model.name == name).tree()
+
+    def _netcdf(self, name: str) -> bytes:
+        """Draws that were encoded when their model was put aside are not encoded again."""
+        models: Sequence[Any] = () if isinstance(self._source, Contents) else self._source.models
+        kept = next((model for model in models if model.name == name and hasattr(model, "netcdf")), None)
+        return kept.netcdf() if kept else netcdf(self._tree(name))
 
     @property
     def winner(self) -> str:
@@ -130,10 +138,12 @@ class Fit:
         from foreplan.reporting.page import write_report
 
         began = time.perf_counter()
-        with staged(folder, FILES, overwrite) as scratch:
+        with staged(folder, FILES, overwrite, inputs=self._inputs) as scratch:
             self.run["figures"] = write_report(scratch, self.run, self.tables)
             self.run["timings"].setdefault("tables_and_report", round(time.perf_counter() - began, 3))
-            write_contents(scratch, self.run, self.tables, ((name, self._tree(name)) for name in model_names(self.run)))
+            write_tables(scratch, self.run, self.tables)
+            for name in model_names(self.run):
+                (scratch / f"{name}.nc").write_bytes(self._netcdf(name))
 
     def __repr__(self) -> str:
         return f"Fit({self.run['task']}, {self.run['participants']} participants)\n{self.verdict}"
@@ -141,7 +151,8 @@ class Fit:
 
 def load(folder: str | os.PathLike[str]) -> Fit:
     """Open the results that `Fit.save` or `foreplan fit` wrote. No model is run, and no code from the folder."""
-    contents = read_contents(Path(folder))
+    settle(folder := as_path(folder))
+    contents = read_contents(folder)
     return Fit(contents.run, contents)
 
 
@@ -153,7 +164,7 @@ def report(folder: str | os.PathLike[str]) -> Path:
     settle(folder)
     read_record(folder)  # so that a mistyped folder is named, and not made
     with staged(folder, FILES, overwrite=True, keep=STORED_FILES) as scratch:
-        fit = load(folder)
-        figures = write_report(scratch, fit.run, fit.tables)
+        run, tables, _ = read_contents(folder)
+        figures = write_report(scratch, run, tables)
         write_record(scratch, read_record(folder) | {"figures": figures})
     return folder / PAGE

@@ -2,72 +2,81 @@
 
 import hashlib
 import json
-import shutil
 import tempfile
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from io import StringIO
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from foreplan.agents import Agent
 from foreplan.analysis.fitted import MODEL_TABLES, ModelResult
+from foreplan.checkpoints import Checkpoints
 from foreplan.collector import return_freed_memory
-from foreplan.data import Study
-from foreplan.fitting.storage import FORMAT, read_contents, write_contents
+from foreplan.data import Study, read_written, write_table
+from foreplan.data.written import text_columns
+from foreplan.fitting.storage import netcdf
 
 if TYPE_CHECKING:
     import xarray as xr
 
-UNFINISHED = ".unfinished"
 IN_MEMORY = 100 * 2**20
 """Bytes of one model's draws."""
 
 
-class KeptModel:
-    """A `ModelResult` reduced to its tables and draws. Many draws wait in a temporary file, to spare memory."""
+def unfinished(out: Path) -> Checkpoints:
+    """What a run into this folder has finished so far."""
+    return Checkpoints(out / ".unfinished")
 
-    def __init__(self, agent: Agent, record: Any, table: Callable[[str], pd.DataFrame], tree: "xr.DataTree") -> None:
-        self.agent, self.name, self.record = agent, agent.name, record
-        self.tables = {name: table(name) for name in MODEL_TABLES}
-        return_freed_memory()
-        self.draws = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115 (lives as long as this object)
-        weakref.finalize(self, self.draws.close)
-        self.draws.write(tree.to_netcdf(engine="h5netcdf"))
+
+class KeptModel:
+    """A `ModelResult` reduced to its tables and its draws as NetCDF. Many draws wait in a temporary file."""
+
+    def __init__(self, agent: Agent, record: Any, tables: Mapping[str, pd.DataFrame], draws: bytes) -> None:
+        self.agent, self.name, self.record, self.tables = agent, agent.name, record, tables
+        self._draws = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115 (lives as long as this object)
+        weakref.finalize(self, self._draws.close)
+        self._draws.write(draws)
+        self._reading = Lock()
 
     def table(self, name: str) -> pd.DataFrame:
         return self.tables[name]
+
+    def netcdf(self) -> bytes:
+        with self._reading:
+            self._draws.seek(0)
+            return self._draws.read()
 
     def tree(self) -> "xr.DataTree":
         import xarray as xr
 
         return_freed_memory()
-        self.draws.seek(0)
-        return xr.load_datatree(self.draws.read(), engine="h5netcdf")
+        return xr.load_datatree(self.netcdf(), engine="h5netcdf")
 
 
 def keep(fit: Callable[[], ModelResult]) -> KeptModel:
     return_freed_memory()
     model = fit()
-    return KeptModel(model.agent, model.record, model.table, model.tree())
+    tables = {name: model.table(name) for name in MODEL_TABLES}
+    return_freed_memory()
+    return KeptModel(model.agent, model.record, tables, netcdf(model.tree()))
 
 
 def resumed(out: Path, study: Study, agent: Agent, settings: Any, fit: Callable[[], ModelResult]) -> ModelResult:
     """The stored model for exactly these trials and settings, or else a new fit, which is stored."""
-    rows = pd.util.hash_pandas_object(study.trials).to_numpy().tobytes()
-    key = hashlib.sha256(rows + json.dumps([list(study.trials), settings], default=str).encode()).hexdigest()[:24]
-    folder = out / UNFINISHED / key
-    if folder.is_dir():
-        run, tables, trees = read_contents(folder)
-        return KeptModel(agent, run["models"][0], tables.__getitem__, trees[agent.name])
-    model = keep(fit)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(dir=folder.parent))
-    write_contents(scratch, {"format": FORMAT, "models": [model.record]}, model.tables, [(model.name, model.tree())])
-    scratch.rename(folder)
+    rows = hashlib.sha256(pd.util.hash_pandas_object(study.trials).to_numpy().tobytes()).hexdigest()
+    store, key = unfinished(out), [rows, list(study.trials), settings]
+    if (summary := store.load([key, "tables"])) and (draws := store.load([key, "draws"])):
+        record, texts = json.loads(summary)
+        tables = {name: read_written(StringIO(csv, newline=""), columns) for name, (csv, columns) in texts.items()}
+        return KeptModel(agent, record, tables, draws)
+    model, texts = keep(fit), {}
+    for name, table in model.tables.items():
+        write_table(table, csv := StringIO(newline=""))
+        texts[name] = csv.getvalue(), text_columns(table)
+    store.save([key, "draws"], model.netcdf())
+    store.save([key, "tables"], json.dumps([model.record, texts], default=lambda number: number.item()).encode())
     return model
-
-
-def forget_unfinished(out: Path) -> None:
-    shutil.rmtree(out / UNFINISHED, ignore_errors=True)

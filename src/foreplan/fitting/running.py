@@ -1,10 +1,10 @@
 """From a study to a fit."""
 
+import glob
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from foreplan.agents import Agent, Strategy, make_agent
@@ -19,9 +19,9 @@ from foreplan.fitting.model_search import DEFAULT_STRATEGIES, search
 from foreplan.fitting.progress import Bars, progress_bars
 from foreplan.fitting.provenance import code_hashes, fingerprint, library_versions
 from foreplan.fitting.results import FILES, Fit
-from foreplan.fitting.resuming import forget_unfinished, keep, resumed
+from foreplan.fitting.resuming import keep, resumed, unfinished
 from foreplan.fitting.storage import FORMAT
-from foreplan.folders import require_free
+from foreplan.folders import as_path, require_free
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.hierarchy import make_model
 from foreplan.model.population import check_priors, prior_names
@@ -67,8 +67,7 @@ def fit(
     began = time.perf_counter()
     if not isinstance(study, Study):
         raise InputError(f"fit needs a study from foreplan.read, not a {type(study).__name__}.")
-    if out is not None:
-        require_free(Path(out), FILES, overwrite)
+    folder = None if out is None else as_path(out)
     rule, seed = StoppingRule(chains, min_ess, max_r_hat, max_draws), require_whole("seed", seed, 0)
     formulas, named = listed(formula), listed(strategy)
     if as_published:
@@ -89,6 +88,9 @@ def fit(
         "lapse": not named and not as_published,
     }
     possible = [*agents, *(replace(agent, lapse=True) for agent in agents if stages["lapse"])]
+    if folder:
+        posteriors = [glob.escape(f"{agent.name}.nc") for agent in possible]
+        require_free(folder, [*FILES, *posteriors], overwrite, inputs=study.sources)
     outcomes = list(dict.fromkeys(own.name for agent in possible for own in agent.choice_parameters))
     settle = partial(make_regression, texts=formulas, outcomes=outcomes, meta=MetaSettings(meta_noise, meta_cost))
     regression = settle(study)
@@ -116,10 +118,10 @@ def fit(
 
         if len(agents) == 1 and named and not drop_at_chance:
             return fresh()
-        if out is None:
+        if folder is None:
             return keep(fresh)
         settings = [agent.name, options | {"strategy": None}, seed, library_versions(), *fingerprint(model)]
-        return resumed(Path(out), regression.study, agent, settings, fresh)
+        return resumed(folder, regression.study, agent, settings, fresh)
 
     def fit_all(regression: Regression) -> Synthesis:
         with progress_bars(progress) as bar:
@@ -130,11 +132,11 @@ def fit(
     if drop_at_chance and (dropped := synthesis.at_chance.index[synthesis.at_chance]).size:
         regression = settle(regression.study.without(dict.fromkeys(dropped, AT_CHANCE)))
         synthesis = fit_all(regression)
-    result = Fit(_record(regression, synthesis.models, options, seed, time.perf_counter() - began), synthesis)
-    result.run["code"] = code_hashes(agents)
-    if out is not None:
-        result.save(out, overwrite)
-        forget_unfinished(Path(out))
+    record = _record(regression, synthesis.models, options, seed, time.perf_counter() - began)
+    result = Fit(record | {"code": code_hashes(agents)}, synthesis, study.sources)
+    if folder:
+        result.save(folder, overwrite)
+        unfinished(folder).remove()
     return result
 
 

@@ -1,20 +1,24 @@
-"""Results on disk: a record, tables and posteriors in one folder. Whole fits and single models are stored alike."""
+"""Results on disk: a record, tables and posteriors in one folder."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
 from foreplan.data import read_written, write_table
+from foreplan.data.written import text_columns
 from foreplan.errors import InputError
+from foreplan.fitting.agreement import disagreements
+from foreplan.manifests import RECORD, is_unchanged
 
 if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT = 1
-RECORD = "run.json"
+_CAUSES = "edited, saved by another program, cut short, or taken from another run"
+_RESTORE = "Restore the files as they were, or fit again."
 
 
 class Contents(NamedTuple):
@@ -23,19 +27,15 @@ class Contents(NamedTuple):
     posteriors: "Mapping[str, xr.DataTree]"
 
 
-def write_contents(
-    folder: Path, run: dict[str, Any], tables: Mapping[str, pd.DataFrame], trees: "Iterable[tuple[str, xr.DataTree]]"
-) -> None:
-    """The record lists the tables, with the columns that hold text, so that IDs such as 007 come back as they were.
+def netcdf(tree: "xr.DataTree") -> bytes:
+    return tree.to_netcdf(engine="h5netcdf")  # type: ignore[return-value]  # a memoryview, which saves a copy
 
-    `trees` gives each strategy's name and posterior, of which only one at a time need be in memory.
-    """
+
+def write_tables(folder: Path, run: dict[str, Any], tables: Mapping[str, pd.DataFrame]) -> None:
+    """The record lists the tables, with the columns that hold text, so that IDs such as 007 come back as they were."""
     for name, table in tables.items():
         write_table(table, folder / f"{name}.csv")
-    for name, tree in trees:
-        (folder / f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
-    text = {name: [str(own) for own in table if table[own].dtype.kind == "O"] for name, table in tables.items()}
-    write_record(folder, run | {"tables": text})
+    write_record(folder, run | {"tables": {name: text_columns(table) for name, table in tables.items()}})
 
 
 def write_record(folder: Path, run: Mapping[str, Any]) -> None:
@@ -49,6 +49,10 @@ def read_record(folder: Path) -> dict[str, Any]:
         run = json.loads(path.read_bytes())
         if run["format"] != FORMAT:
             raise InputError(f"{path} has format {run['format']}, and this foreplan reads format {FORMAT}. Update it.")
+        if "analysis" in run:
+            raise InputError(f"{folder} holds the results of {run['analysis']}, and no fit.")
+        if not isinstance(run.get("files", {}), dict):
+            raise TypeError("files")
         if any(Path(name).name != name for name in (*run["tables"], *run.get("figures", ()), *model_names(run))):
             raise InputError(f"{path} names files outside its folder.")
     except (FileNotFoundError, NotADirectoryError):
@@ -65,14 +69,45 @@ def model_names(run: Mapping[str, Any]) -> list[str]:
 
 
 def read_contents(folder: Path) -> Contents:
+    """A fit whose files are all as they were written, and from one run."""
     import xarray as xr
 
-    run, posteriors = read_record(folder), {}
-    run.pop("files", None)
-    tables = {name: read_written(folder / f"{name}.csv", text) for name, text in run.pop("tables").items()}
-    for name in model_names(run):
+    record = read_record(folder)
+    run = {key: value for key, value in record.items() if key not in ("tables", "files")}
+    table_paths = {name: folder / f"{name}.csv" for name in record["tables"]}
+    posterior_paths = {name: folder / f"{name}.nc" for name in model_names(run)}
+    listed = record.get("files", {})
+    digests = {path: listed.get(path.name) for path in (*table_paths.values(), *posterior_paths.values())}
+    for path, digest in digests.items():
+        if not path.is_file():
+            raise InputError(f"{path} is missing. {_RESTORE}")
+        if not is_unchanged(path, digest) or (digest is None and path.suffix == ".csv" and _is_cut_short(path)):
+            raise _changed(path)
+    tables, posteriors = {}, {}
+    for name, path in table_paths.items():
+        tables[name] = read_written(path, record["tables"][name])
+        if not set(record["tables"][name]) <= set(tables[name]):
+            raise _changed(path)
+    for name, path in posterior_paths.items():
         try:
-            posteriors[name] = xr.load_datatree(folder / f"{name}.nc", engine="h5netcdf")
+            posteriors[name] = xr.load_datatree(path, engine="h5netcdf")
         except (OSError, ValueError) as error:
-            raise InputError(f"{folder / name}.nc cannot be loaded ({error}).") from None
+            raise InputError(f"{path} cannot be loaded ({error}).") from None
+    if read_record(folder) != record:
+        raise InputError(f"The fit in {folder} was replaced while it was being loaded. Load it again.")
+    if None in digests.values():
+        try:
+            files = next(disagreements(run, tables, posteriors), None)
+        except (KeyError, ValueError, TypeError) as error:
+            raise InputError(f"{folder}: a file lacks a column or a number ({error}). {_RESTORE}") from None
+        if files:
+            raise InputError(f"{folder}: {files} disagree. One was {_CAUSES}. {_RESTORE}")
     return Contents(run, tables, posteriors)
+
+
+def _is_cut_short(table: Path) -> bool:
+    return not table.read_bytes().endswith(b"\n")
+
+
+def _changed(path: Path) -> InputError:
+    return InputError(f"{path} is not as foreplan wrote it: it was {_CAUSES}. {_RESTORE}")

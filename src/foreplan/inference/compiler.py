@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
+from threading import Lock
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from platformdirs import user_cache_path
+
+from foreplan.inference.program_cache import compiled
 
 CPU_OPTIONS = {
     # JAX 0.10.2 miscompiles some broadcast sums when this fusion is on.
@@ -39,16 +41,26 @@ def to_device(tree: Any) -> Any:
     return jax.device_put(jax.tree.map(lambda leaf: single(np.asarray(leaf)), tree))
 
 
-@cache
-def _use_disk_cache() -> None:
-    """Keep compiled programs in the user's cache folder, unless JAX was given a folder of its own."""
-    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        jax.config.update("jax_compilation_cache_dir", str(user_cache_path("foreplan") / "compiled"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
-
-
 class _Input(NamedTuple):
     number: int
+
+
+class _Programs:
+    """A function, compiled once for each shape of its arguments."""
+
+    def __init__(self, function: Callable) -> None:
+        self._jitted, self._compiling = jax.jit(function), Lock()
+        self._programs: dict[Any, Callable] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        leaves, structure = jax.tree.flatten(arguments)
+        shapes = structure, *map(jax.typeof, leaves)
+        if shapes not in self._programs:
+            with self._compiling:
+                if shapes not in self._programs:
+                    options = CPU_OPTIONS if jax.default_backend() == "cpu" else {}
+                    self._programs[shapes] = compiled(self._jitted.lower(*arguments), options)
+        return self._programs[shapes](*arguments)
 
 
 @lru_cache(maxsize=32)
@@ -58,8 +70,7 @@ def _jitted(function: Callable, structure: Any, leaves: Any) -> Callable:
         with jax.default_matmul_precision("highest"):
             return function(data, *arguments)
 
-    _use_disk_cache()
-    return jax.jit(with_constants, compiler_options=CPU_OPTIONS if jax.default_backend() == "cpu" else None)
+    return _Programs(with_constants)
 
 
 def bind(function: Callable, data: Any) -> Callable:

@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator
 
 from foreplan.folders import as_path, require_free, staged
 from foreplan.meta.tables import ACTIONS, COST, GAP_EDGES, ONLINE_COST, STATES, Table, figure_tables
+from foreplan.reporting.style import styling
 
 PATTERNS = (
     *(f"figure-{panel}.{kind}" for panel in ("[1-5]", "[1-5][a-d]") for kind in ("png", "csv")),
@@ -56,7 +57,8 @@ def figures(out: str | Path, *, states: int = STATES, seed: int = 0, overwrite: 
                 writer.writeheader()
                 writer.writerows(table)
         for name, draw in drawings.items():
-            draw(tables).savefig(scratch / f"{name}.png", dpi=150)
+            with styling({}):  # so that no other thread's style shows
+                draw(tables).savefig(scratch / f"{name}.png", dpi=150)
         return sorted(folder / path.name for path in scratch.iterdir())
 
 

@@ -1,8 +1,11 @@
 """The look that all plots share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import wraps
 from io import StringIO
+from pathlib import Path
+from threading import RLock
 from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib as mpl
@@ -24,6 +27,8 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "foreplan",
 }
 
+_DRAWING = RLock()
+
 Arguments = ParamSpec("Arguments")
 
 
@@ -44,12 +49,24 @@ class _NotebookFigure(Figure):
         return as_svg(self)
 
 
+@contextmanager
+def styling(style: Mapping[Any, Any] = STYLE) -> Iterator[None]:
+    """matplotlib's settings belong to the whole process, so threads take turns, and put back just what they changed."""
+    with _DRAWING:
+        before = {name: mpl.rcParams[name] for name in style}
+        try:
+            mpl.rcParams.update(style)
+            yield
+        finally:
+            mpl.rcParams.update(before)
+
+
 def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     """Draw in the shared style, leaving matplotlib's own settings as they are."""
 
     @wraps(draw)
     def in_style(*arguments: Arguments.args, **options: Arguments.kwargs) -> Figure:
-        with mpl.rc_context(STYLE):
+        with styling():
             return draw(*arguments, **options)
 
     return in_style
@@ -68,6 +85,13 @@ def look(index: int) -> dict[str, str]:
 
 def as_svg(figure: Figure) -> str:
     text = StringIO()
-    with mpl.rc_context(STYLE):
+    with styling():
         figure.savefig(text, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return text.getvalue()
+
+
+def save_figure(figure: Figure, stem: Path) -> None:
+    """As PNG and as SVG."""
+    with styling():
+        figure.savefig(stem.with_suffix(".png"), dpi=150)
+    stem.with_suffix(".svg").write_text(as_svg(figure), encoding="utf-8")

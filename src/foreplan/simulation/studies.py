@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pandas as pd
 from foreplan.agents import Strategy, make_agent
 from foreplan.data import Study, limits, read_design, study_from_table, write_table
 from foreplan.errors import InputError, require_whole, unknown
-from foreplan.folders import staged
+from foreplan.folders import files_among, staged
 from foreplan.simulation.agents import draw_index, play
 from foreplan.simulation.designs import built_in_design
 from foreplan.simulation.people import Planted, check_settings, depth_probabilities, draw_values
@@ -33,7 +32,7 @@ class Simulation:
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         tables = self.study.trials, self.design, self.participants, self.blocks, self.effects
-        with staged(Path(folder), FILES, overwrite) as scratch:
+        with staged(folder, FILES, overwrite, inputs=self.study.sources) as scratch:
             for name, table in zip(FILES, tables, strict=True):
                 write_table(table, scratch / name)
 
@@ -93,9 +92,8 @@ def simulate(
 
     capped = np.minimum(depth, horizon) if agent.strategy.plans else np.full(depth.shape, np.nan)
     people = people.assign(depth=capped.mean((0, 2))).drop(columns=unused, errors="ignore")
-    return Simulation(
-        study, blocks, people, study.blocks[study.block_key].assign(depth=capped.swapaxes(0, 1).ravel()), effects
-    )
+    true_blocks = study.blocks[study.block_key].assign(depth=capped.swapaxes(0, 1).ravel())
+    return Simulation(replace(study, sources=files_among(design)), blocks, people, true_blocks, effects)
 
 
 def _plant(

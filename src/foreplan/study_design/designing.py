@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from foreplan.data import read_design, write_table
 from foreplan.errors import InputError
 from foreplan.fitting.arguments import Strategies, listed
-from foreplan.folders import require_free, staged
+from foreplan.folders import as_path, require_free, staged
 from foreplan.simulation.designs import BLOCKS
 from foreplan.simulation.search import evaluate, rivals, search
 from foreplan.tasks import Task, find_task
@@ -44,12 +45,12 @@ def evaluate_design(
     return evaluate(rivals(task, listed(strategy), blocks, depth_rule), blocks)
 
 
-def require_free_file(path: Path, overwrite: bool) -> None:
-    if path.is_dir() or path.suffix.lower() != ".csv":
+def require_free_file(path: Path, overwrite: bool, inputs: Sequence[Path]) -> None:
+    if as_path(path).is_dir() or path.suffix.lower() != ".csv":
         raise InputError(f"{path} cannot be the output. Name a CSV file, such as design.csv.")
-    require_free(path.parent, (glob.escape(path.name),), overwrite)
+    require_free(path.parent, (glob.escape(path.name),), overwrite, inputs=inputs)
 
 
-def save_file(table: pd.DataFrame, path: Path, overwrite: bool) -> None:
-    with staged(path.parent, (glob.escape(path.name),), overwrite) as scratch:
+def save_file(table: pd.DataFrame, path: Path, overwrite: bool, inputs: Sequence[Path]) -> None:
+    with staged(path.parent, (glob.escape(path.name),), overwrite, inputs=inputs) as scratch:
         write_table(table, scratch / path.name)

@@ -23,17 +23,14 @@ def executing(executor: Executor | None, scheduler: str | None) -> Iterator[Exec
         _refuse_forking(executor)
         yield executor
     else:
-        with threads() if scheduler is None else _cluster(scheduler) as own:
-            yield own
+        with threads() if scheduler is None else _cluster(scheduler) as made:
+            yield made
 
 
 def _refuse_forking(executor: Executor) -> None:
-    """A process forked once JAX runs would hang for good. Neither library has a public way to ask about this."""
-    from jax._src.xla_bridge import backends_are_initialized
-
+    """A process forked once JAX runs would hang for good, and JAX has no public way to ask whether it does."""
     context = getattr(executor, "_mp_context", None)
-    will_fork = context and context.get_start_method() == "fork" and not getattr(executor, "_processes", None)
-    if will_fork and backends_are_initialized():
+    if context and context.get_start_method() == "fork" and not getattr(executor, "_processes", None):
         raise InputError(
             "This executor forks, which hangs once JAX has started. "
             'Make it with mp_context=multiprocessing.get_context("spawn").'

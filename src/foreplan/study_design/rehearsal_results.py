@@ -2,15 +2,16 @@
 
 import os
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
 from foreplan.analysis.confusion import matrices
-from foreplan.fitting.storage import RECORD, write_contents
+from foreplan.fitting.storage import write_tables
 from foreplan.folders import staged
+from foreplan.manifests import RECORD
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,6 +23,7 @@ class Rehearsed(ABC):
 
     run: dict[str, Any]
     fits: pd.DataFrame
+    sources: tuple[Path, ...] = field(default=(), kw_only=True)
 
     NAME: ClassVar[str]
     TABLES: ClassVar[dict[str, str]]
@@ -52,14 +54,12 @@ class Rehearsed(ABC):
         )
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        from foreplan.reporting.style import as_svg
+        from foreplan.reporting.style import save_figure
 
         tables = {name: getattr(self, attribute) for name, attribute in (self.TABLES | {"fits": "fits"}).items()}
-        with staged(Path(folder), self.files(), overwrite) as scratch:
-            write_contents(scratch, self.run, tables, ())
-            figure = self.figure()
-            figure.savefig(scratch / f"{self.NAME}.png", dpi=150)
-            (scratch / f"{self.NAME}.svg").write_text(as_svg(figure), encoding="utf-8")
+        with staged(folder, self.files(), overwrite, inputs=self.sources) as scratch:
+            write_tables(scratch, self.run, tables)
+            save_figure(self.figure(), scratch / self.NAME)
 
     def __repr__(self) -> str:
         return "\n".join([*self.findings, self.verdict])

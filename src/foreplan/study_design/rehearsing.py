@@ -1,12 +1,10 @@
 """What `crossfit`, `recover` and `power` share: checking their options, and running and recording their studies."""
 
-import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from hashlib import sha256
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from foreplan.agents import STRATEGIES, Strategy, make_agent
@@ -15,9 +13,9 @@ from foreplan.data import Study
 from foreplan.errors import InputError, require_whole, unknown
 from foreplan.fitting.arguments import Design, Folder, task_and_design
 from foreplan.fitting.provenance import code_hashes, fingerprint, library_versions
-from foreplan.fitting.resuming import UNFINISHED, forget_unfinished
+from foreplan.fitting.resuming import unfinished
 from foreplan.fitting.storage import FORMAT
-from foreplan.folders import require_free
+from foreplan.folders import as_path, files_among, require_free
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.study_design.executors import executing
 from foreplan.study_design.rehearsal_results import Rehearsed
@@ -63,6 +61,7 @@ def make_rehearsal(
     for name in settings.keys() - names:
         raise unknown("parameter", name, names)
     players = [(_portable(own.strategy, STRATEGIES), {name: getattr(own, name) for name in variant}) for own in agents]
+    blocks.attrs["sources"] = files_among(design)  # for `repeat`, whose results must not replace the file
     return Rehearsal(_portable(task, TASKS), blocks, players, settings, PLAIN, rule, require_whole("seed", seed, 0))
 
 
@@ -83,10 +82,11 @@ def repeat(
     running: Running,
 ) -> Result:
     """Run each case `runs` times. Saved studies are filed under all that decides their numbers, so runs never mix."""
-    began, out = time.perf_counter(), None if running.out is None else Path(running.out)
+    began, out = time.perf_counter(), None if running.out is None else as_path(running.out)
     runs = require_whole("runs", runs, 1, MAX_RUNS)
+    sources = rehearsal.design.attrs.pop("sources")
     if out is not None:
-        require_free(out, kind.files(), running.overwrite)
+        require_free(out, kind.files(), running.overwrite, inputs=sources)
     record: dict[str, Any] = {
         "format": FORMAT,
         "analysis": kind.NAME,
@@ -104,17 +104,17 @@ def repeat(
         "versions": dict(library_versions()),
         "inputs": {"design": sha256(rehearsal.design.to_csv().encode()).hexdigest(), **code_hashes(rehearsal.agents)},
     }
-    definitions = [fingerprint(model) for model in rehearsal.models(probe)]
-    key = sha256(json.dumps([record, definitions], default=str).encode()).hexdigest()[:24]
-    store = None if out is None else out / UNFINISHED / key
+    key = [record, *(fingerprint(model) for model in rehearsal.models(probe))]
+    store = None if out is None else unfinished(out)
     studies = [{**case, "run": run + 1} for case in cases for run in range(runs)]
     with executing(running.executor, running.scheduler) as executor:
-        tables, resumed = run_studies(kind.NAME, work, studies, executor, store, running.progress)
+        tables, resumed = run_studies(kind.NAME, work, studies, executor, store, key, running.progress)
     record["options"]["runs"] = runs
     failed = int((~tables["fits"]["converged"]).sum())
     record |= {"converged": not failed, "not_converged": failed, "studies": len(studies), "resumed": resumed}
-    result = kind(record | {"timings": {"fits": round(time.perf_counter() - began, 3)}}, **conclude(tables))
+    record["timings"] = {"fits": round(time.perf_counter() - began, 3)}
+    result = kind(record, sources=sources, **conclude(tables))
     if out is not None:
         result.save(out, running.overwrite)
-        forget_unfinished(out)
+        unfinished(out).remove()
     return result

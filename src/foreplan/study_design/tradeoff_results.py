@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from foreplan.agents.strategies import Values
 from foreplan.data import limits, write_table
 from foreplan.errors import InputError, unknown
 from foreplan.fitting.arguments import Design, Strategies, listed, task_and_design
-from foreplan.folders import staged
+from foreplan.folders import files_among, staged
 from foreplan.simulation.block_types import block_types, by_condition
 from foreplan.simulation.people import check_settings
 from foreplan.simulation.policies import usual_strategies
@@ -41,6 +41,7 @@ class Tradeoffs:
     block_types: pd.DataFrame
     rational_depth: pd.DataFrame
     node_cost: float | None
+    sources: tuple[Path, ...] = field(default=(), repr=False)
 
     def figures(self) -> "dict[str, Figure]":
         from foreplan.reporting.tradeoff_plots import performance_plot, rational_depth_plot
@@ -51,14 +52,13 @@ class Tradeoffs:
         }
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        from foreplan.reporting.style import as_svg
+        from foreplan.reporting.style import save_figure
 
-        with staged(Path(folder), FILES, overwrite) as scratch:
+        with staged(folder, FILES, overwrite, inputs=self.sources) as scratch:
             for name, table in zip(TABLES, (self.strategies, self.block_types, self.rational_depth), strict=True):
                 write_table(table, scratch / name)
             for name, figure in self.figures().items():
-                figure.savefig(scratch / f"{name}.png", dpi=150)
-                (scratch / f"{name}.svg").write_text(as_svg(figure), encoding="utf-8")
+                save_figure(figure, scratch / name)
 
 
 def strategies(
@@ -99,6 +99,7 @@ def strategies(
         by_type,
         rational_depths(ledger, conditions, costs),
         node_cost,
+        files_among(design),
     )
 
 

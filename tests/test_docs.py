@@ -8,7 +8,7 @@ import typer.main
 import foreplan
 from foreplan.cli import app
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMANDS = typer.main.get_command(app).commands
 

@@ -1,6 +1,7 @@
 import json
 import shutil
 import threading
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,11 @@ import xarray as xr
 
 import foreplan
 from foreplan import InputError
+from foreplan.agents import make_agent
 from foreplan.fitting import model_search as search
 from foreplan.fitting import resuming
 from foreplan.fitting import running as fitting
+from foreplan.fitting.provenance import code_hashes
 
 PROMISED = {
     "blocks": "strategy participant block p_depth1 p_depth2 p_depth3 depth",
@@ -92,7 +95,7 @@ def test_a_failure_while_writing_leaves_earlier_results(saved, tmp_path, monkeyp
     def full_disk(*_, **__):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", full_disk)
+    monkeypatch.setattr(resuming.KeptModel, "netcdf", full_disk)
     with pytest.raises(OSError, match="No space"):
         saved[0].save(folder, overwrite=True)
     assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == before
@@ -106,7 +109,8 @@ def test_a_failure_while_writing_leaves_earlier_results(saved, tmp_path, monkeyp
         ("run.json", '{"format": 2}', "format 2"),
         ("run.json", '{"format": 1, "models": [], "tables": {"../x": []}}', "outside its folder"),
         ("blocks.csv", None, "blocks.csv"),
-        ("full.nc", "nonsense", "full.nc cannot be loaded"),
+        ("full.nc", "nonsense", "full.nc is not as foreplan wrote it"),
+        ("participants.csv", "strategy;participant\n", "participants.csv is not as foreplan wrote it"),
     ],
 )
 def test_a_damaged_fit_is_named(saved, tmp_path, name, content, message):
@@ -114,6 +118,49 @@ def test_a_damaged_fit_is_named(saved, tmp_path, name, content, message):
     (folder / name).unlink() if content is None else (folder / name).write_text(content)
     with pytest.raises(InputError, match=message):
         foreplan.load(folder)
+
+
+def test_every_file_is_tied_to_the_record(saved, tmp_path):
+    folder = shutil.copytree(saved[1], tmp_path / "out")
+    for path in (*folder.glob("*.csv"), *folder.glob("*.nc")):
+        content = path.read_bytes()
+        path.write_bytes(b"".join(content.splitlines(keepends=True)[:-1]))
+        with pytest.raises(InputError, match=f"{path.name} is not as foreplan wrote it"):
+            foreplan.load(folder)
+        path.write_bytes(content.replace(b"\n", b"\r\n") if path.suffix == ".csv" else content)  # as Git on Windows
+    pd.testing.assert_frame_equal(foreplan.load(folder).effects, foreplan.load(saved[1]).effects)
+
+
+def test_a_fit_does_not_replace_the_table_that_it_read(saved, tmp_path):
+    folder = shutil.copytree(saved[1], tmp_path / "out")
+    study = foreplan.read(folder / "trials.csv")
+    with pytest.raises(InputError, match=r"trials\.csv is an input"):
+        foreplan.fit(study, "pruning", out=folder, overwrite=True)
+
+
+def test_a_posterior_of_the_users_is_found_before_the_fit(study, tmp_path, monkeypatch):
+    monkeypatch.delattr(fitting, "fit_model")
+    (tmp_path / "pruning.nc").write_text("mine")
+    with pytest.raises(InputError, match=r"pruning\.nc, which foreplan has no record"):
+        foreplan.fit(study, "pruning", out=tmp_path, overwrite=True)
+
+
+def test_draws_that_were_put_aside_are_copied_and_not_encoded_again(saved, tmp_path, monkeypatch):
+    monkeypatch.delattr(xr.DataTree, "to_netcdf")
+    saved[0].save(tmp_path)
+    assert (tmp_path / "full.nc").read_bytes() == (saved[1] / "full.nc").read_bytes()
+
+
+def test_the_record_names_the_users_code_without_its_folder(study, tmp_path):
+    agents = []
+    for folder, content in {"a": "'pruning'", "b": "'full'"}.items():
+        (file := tmp_path / folder / "mine.py").parent.mkdir()
+        file.write_text(f"from foreplan.agents import STRATEGIES\nmine = STRATEGIES[{content}]")
+        agents.append(make_agent(study.task, f"{file}:mine", 3))
+    assert list(code_hashes(agents).items()) == [
+        (name, sha256((tmp_path / folder / "mine.py").read_bytes()).hexdigest())
+        for name, folder in {"mine.py": "a", "mine.py (2)": "b"}.items()
+    ]
 
 
 def test_the_seed_fixes_the_result(study):

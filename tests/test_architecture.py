@@ -7,6 +7,7 @@ ROOT = Path(foreplan.__file__).parent
 LAYERS = [
     "collector",
     "errors",
+    "checkpoints",
     "manifests",
     "folders",
     "meta",
@@ -40,6 +41,7 @@ def test_imports_point_up_the_layers():
         for path, name in imports(layer):
             package, _, rest = name.partition(".")
             assert package != "foreplan" or rest.split(".")[0] in LAYERS[: index + 1], f"{path} imports {name}"
+            assert not name.startswith("jax._src"), f"{path} imports {name}"
             assert package != "jax" or LAYERS.index("inference") <= index, f"{path} imports JAX"
 
 

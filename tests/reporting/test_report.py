@@ -63,3 +63,11 @@ def test_the_methods_follow_the_options(saved):
     assert all(part in other for part in ("used up", "random choices", "at every level"))
     assert not any(part in other for part in ("compared", "Predictors", "Wilcoxon"))
     assert set(fewer) < set(references)
+
+
+def test_a_figure_that_the_user_edited_is_not_redrawn(saved, command, tmp_path):
+    folder = shutil.copytree(saved[1], tmp_path / "out")
+    (folder / "figures/effects.svg").write_text("mine")
+    status, said = command("report", folder)
+    assert (status, "figures/effects.svg, changed since" in said) == (2, True)
+    assert (folder / "figures/effects.svg").read_text() == "mine"

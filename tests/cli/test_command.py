@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import foreplan
+from foreplan.folders import staged
 
 
 @pytest.fixture
@@ -95,3 +96,33 @@ for arguments in {commands}:
 assert "jax" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("simulate --task noisy-jump --participants 1 -o ~", "design.csv"),
+        ("demo -o ~", "participants.csv"),
+        ("strategies -o ~", "strategies.csv"),
+        ("design --task noisy-jump -o ~/mine.csv", "mine.csv"),
+        ("recover -o ~", "run.json"),
+        ("meta figures -o ~", "figure-2.png"),
+    ],
+)
+def test_no_command_replaces_a_file_of_the_users(command, tmp_path, monkeypatch, line, name):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    (tmp_path / name).write_text("mine")
+    status, said = command(*line.split(), "--overwrite")
+    assert (status, f"{name}, which foreplan has no record" in said) == (2, True), said
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("line", "name"), [("simulate", "design.csv"), ("strategies", "strategies.csv"), ("recover", "fits.csv")]
+)
+def test_no_command_replaces_the_design_that_it_read(command, tmp_path, line, name):
+    with staged(tmp_path, [name], False) as scratch:
+        foreplan.built_in_design("noisy-jump").head(2).to_csv(scratch / name, index=False)
+    status, said = command(line, "--design", tmp_path / name, "-o", tmp_path, "--overwrite")
+    assert (status, f"{name} is an input" in said) == (2, True), said
