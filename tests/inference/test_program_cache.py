@@ -1,3 +1,5 @@
+from functools import partial
+
 import jax
 import numpy as np
 import pytest
@@ -11,10 +13,21 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "compiled"
 
 
-def weighted_sum(weights):
+def weighted_sum(weights, nest=lambda function: function):
     values = np.ones(len(weights), np.float32)
-    lowered = jax.jit(lambda values: {"sum": values @ np.float32(weights)}).lower(values)
-    return float(program_cache.compiled(lowered, {})(values)["sum"])
+    traced = jax.jit(nest(lambda values: {"sum": values @ np.float32(weights)})).trace(values)
+    return float(program_cache.compiled(traced, {})(values)["sum"])
+
+
+NESTS = {
+    "plain": lambda function: function,
+    "jit": jax.jit,
+    "checkpoint": jax.checkpoint,
+    "cond": lambda function: lambda values: jax.lax.cond(values[0] > 0, function, function, values),
+    "map": lambda function: lambda values: {"sum": jax.lax.map(function, values[None])["sum"][0]},
+    "grad": lambda function: lambda values: {"sum": jax.grad(lambda x: jax.jit(function)(x)["sum"])(values).sum()},
+    "key": lambda function: partial(lambda key, x: function(x + 0 * jax.random.uniform(key)), jax.random.key(0)),
+}
 
 
 def test_a_program_is_compiled_once_and_a_corrupt_one_once_more(cache, monkeypatch):
@@ -26,9 +39,9 @@ def test_a_program_is_compiled_once_and_a_corrupt_one_once_more(cache, monkeypat
     assert weighted_sum([1, 2]) == 3
 
 
-def test_programs_that_differ_in_one_of_many_constants_are_told_apart(cache):
-    assert [weighted_sum(np.arange(20_000) == 9_000 * count) for count in (1, 3)] == [1, 0]
-    assert [weighted_sum(1 + count * (np.arange(20_000) == 9_000)) for count in (1, 2)] == [20_001, 20_002]
+@pytest.mark.parametrize("nest", NESTS.values(), ids=NESTS)
+def test_programs_that_differ_in_one_of_many_constants_are_told_apart(cache, nest):
+    assert [weighted_sum(1 + extra * (np.arange(20_000) == 9_000), nest) for extra in (1, 2)] == [20_001, 20_002]
 
 
 def test_the_cache_is_bounded(cache, monkeypatch):

@@ -59,7 +59,7 @@ class _Programs:
             with self._compiling:
                 if shapes not in self._programs:
                     options = CPU_OPTIONS if jax.default_backend() == "cpu" else {}
-                    self._programs[shapes] = compiled(self._jitted.lower(*arguments), options)
+                    self._programs[shapes] = compiled(self._jitted.trace(*arguments), options)
         return self._programs[shapes](*arguments)
 
 

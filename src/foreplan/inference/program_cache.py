@@ -3,17 +3,19 @@
 JAX's own cache is not used: it can be turned on only for the whole process, and it never repairs an entry.
 """
 
+import hashlib
 import os
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jaxlib
 import numpy as np
 from jax.experimental.serialize_executable import deserialize_and_load, serialize
+from jax.extend.core import Literal
 from platformdirs import user_cache_path
 
 from foreplan.checkpoints import Checkpoints
@@ -21,9 +23,9 @@ from foreplan.checkpoints import Checkpoints
 MOST_BYTES = 256 * 2**20
 
 
-def compiled(lowered: jax.stages.Lowered, options: Mapping[str, Any]) -> jax.stages.Compiled:
+def compiled(traced: jax.stages.Traced, options: Mapping[str, Any]) -> jax.stages.Compiled:
     """The program from the cache, or else newly compiled. A cache that cannot be used costs only time."""
-    settings: Any = jax.config
+    lowered, settings = traced.lower(), cast(Any, jax.config)
     given = settings.jax_compilation_cache_dir
     if given and settings.jax_enable_compilation_cache:  # the caller has JAX's cache turned on
         return lowered.compile(dict(options))
@@ -32,7 +34,8 @@ def compiled(lowered: jax.stages.Lowered, options: Mapping[str, Any]) -> jax.sta
     # Machine code suits one kind of processor, and the nodes of a cluster share a home folder.
     processor = platform.node(), platform.machine(), np.show_config("dicts").get("SIMD Extensions")
     libraries = jax.__version__, jaxlib.__version__, platform.python_version(), device.client.platform_version
-    key = [lowered.as_text(), options, os.environ.get("XLA_FLAGS"), libraries, processor, device, device.device_kind]
+    code = lowered.as_text(), list(_constants(traced.jaxpr)), options, os.environ.get("XLA_FLAGS")
+    key = [code, libraries, processor, device, device.device_kind]
     if stored := cache.load(key):
         with suppress(Exception):
             return deserialize_and_load(stored, lowered.in_tree, lowered.out_tree, device.client, [device])
@@ -41,3 +44,21 @@ def compiled(lowered: jax.stages.Lowered, options: Mapping[str, Any]) -> jax.sta
         cache.save(key, serialize(program)[0])
         cache.trim(MOST_BYTES)
     return program
+
+
+def _constants(part: Any) -> Iterator[str]:
+    """Digests of the arrays within a jaxpr. From JAX 0.12 on, a stored program holds them, but its text does not."""
+    if isinstance(part, Literal):
+        yield _digest(part.val)
+    elif isinstance(part, tuple | list):
+        for item in part:
+            yield from _constants(item)
+    elif hasattr(part, "eqns"):
+        yield from map(_digest, getattr(part, "consts", ()))
+        jaxpr = getattr(part, "jaxpr", part)
+        yield from _constants([jaxpr.outvars, *([step.invars, *step.params.values()] for step in jaxpr.eqns)])
+
+
+def _digest(array: Any) -> str:
+    is_key = isinstance(array, jax.Array) and jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+    return hashlib.sha256(np.asarray(jax.random.key_data(array) if is_key else array).tobytes()).hexdigest()
