@@ -67,13 +67,16 @@ class Server:
 
 
 def any_response(view: dict[str, Any], rng: random.Random) -> dict[str, Any]:
-    """A valid response to the view: a random one, except in the comprehension check."""
+    """A valid response to the view: a random one, except for consent and the comprehension check."""
     if view["stage"] == "step":
         return {"action": rng.choice(["move", "jump"]), "rt": rng.uniform(0.2, 9)}
     if view["stage"] == "quiz":
         return {"answers": quiz_solution(view["keys"]["move"])}
+    if view["stage"] == "consent":
+        return {"answers": {"consent": "yes"}, "version": view["version"]}
     questions = view.get("form", {}).get("questions", [])
-    return {"answers": {own["name"]: rng.choice(own.get("options", [{"value": "none"}]))["value"] for own in questions}}
+    options = {question["name"]: question.get("options", [{"value": "none"}]) for question in questions}
+    return {"answers": {name: rng.choice(offered)["value"] for name, offered in options.items()}}
 
 
 class Participant:
@@ -137,10 +140,10 @@ def run(folder: Path, participants: int, blocks: int, pause: float) -> dict[str,
         people = [Participant(number, server.port, pause) for number in range(participants)]
         sessions = [pool.submit(person.play) for person in people]
         halfway = participants * design["steps"].sum() / 2
-        while sum(len(person.steps) for person in people) < halfway and not all(own.done() for own in sessions):
+        while sum(len(person.steps) for person in people) < halfway and not all(session.done() for session in sessions):
             time.sleep(0.01)
         server.kill()
-        playing = sum(not own.done() for own in sessions)
+        playing = sum(not session.done() for session in sessions)
         server.start()
         for session in sessions:
             session.result()

@@ -17,6 +17,7 @@ from .experiment import jspsych_plugin as jspsych_plugin
 from .experiment import records as records
 from .experiment import resume_link as resume_link
 from .experiment import serve as serve
+from .experiment import withdraw as withdraw
 from .experiment import wording as wording
 from .fitting.example import demo as demo
 from .fitting.results import Fit as Fit

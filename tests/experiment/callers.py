@@ -7,12 +7,13 @@ from benchmarks.server_load import any_response
 
 
 class Caller:
-    def __init__(self, client, name):
+    def __init__(self, client, name, session=1):
         self.client, self.name, self.token, self.rng = client, name, secrets.token_hex(32), random.Random(name)
-        self.view, self.seen = None, []
+        self.session, self.view, self.seen = session, None, []
 
     def post(self, route, **content):
-        reply = self.client.post(f"/api/{route}", json={"participant": self.name, "token": self.token, **content})
+        caller = {"participant": self.name, "session": self.session, "token": self.token}
+        reply = self.client.post(f"/api/{route}", json=caller | content)
         if reply.status_code == 200:
             self.view = reply.json()["view"]
         return reply

@@ -1,12 +1,10 @@
-"""The served page in Chromium."""
+"""Whole sessions in a browser."""
 
-import os
 import re
-from pathlib import Path
 
 import pandas as pd
 import pytest
-from experiment.players import CHOICE, Player
+from experiment.players import CHOICE, Player, photograph, set_hidden
 
 import foreplan
 from benchmarks.server_load import Server
@@ -14,6 +12,10 @@ from foreplan.data import write_table
 
 MARKUP = '=1+1 <img src=x onerror="document.title=1"> {move_key} \'); DROP TABLE steps; -- 😀'
 KEY = "motor=1,2,3,4,-5; non-planning=6,7,8,9,10; attentional=11,12,13,14,15"
+LOSE_ONE_REPLY = """() => {
+  const original = fetch;
+  fetch = (...request) => ((fetch = original)(...request)).then(() => Promise.reject(new TypeError("lost")));
+}"""
 ANSWERS = {
     **{"move_key": "X", "jump_key": "M", "prob_target_miss": "50", "steps_planned": "3", "risk_taking": "cautious"},
     **{f"planet_value_{name}": value for name, value in [("minus20", "-20"), ("0", "0"), ("plus10", "10")]},
@@ -23,21 +25,11 @@ ANSWERS = {
 
 
 def photographer(page, prefix):
-    """With FOREPLAN_SCREENSHOTS=DIR, a picture of every different screen is saved there."""
-    taken = set()
+    def take(seen):
+        title = re.sub(r"\W", "", "".join(page.locator("h1").all_inner_texts()))
+        photograph(page, f"{prefix}-{seen['screen']}-{title}-{seen['noise']}")
 
-    def photograph(seen):
-        if folder := os.environ.get("FOREPLAN_SCREENSHOTS"):
-            title = re.sub(r"\W", "", "".join(page.locator("h1").all_inner_texts()))
-            name = f"{seen['screen']}-{title}-{seen['noise']}-{seen['step'] > 1}"
-            if name not in taken:
-                taken.add(name)
-                height = page.evaluate("document.querySelector('.foreplan').scrollHeight")
-                page.set_viewport_size({"width": 1280, "height": height})
-                page.screenshot(path=Path(folder, f"{prefix}-{len(taken):02}-{name}.png"))
-                page.set_viewport_size({"width": 1280, "height": 720})
-
-    return photograph
+    return take
 
 
 def stored_choices(db, name):
@@ -53,16 +45,16 @@ def test_whole_sessions_are_stored_as_played_and_depths_are_told_apart(new_page,
     options = ["--design", tmp_path / "design.csv", "--wording", tmp_path / "wording.toml", "--practice", 1]
     with Server(db, *options, "--break-every", 8, "--flight-ms", 0, "--id-parameter", "PID") as server:
         deep = Player(new_page(f"{server.url}?PID=003"), "003", 3, ANSWERS)
-        photograph = photographer(deep.page, "storm")
-        deep.play("bis15", photograph)
+        watch = photographer(deep.page, "storm")
+        deep.play("bis15", watch)
         assert deep.page.locator("legend").all_inner_texts() == items
-        photograph(deep.play("done", photograph))
+        watch(deep.play("done", watch))
         shallow = Player(new_page(f"{server.url}?PID=001"), "001", 1, move_key="M")
         shallow.play()
         study = foreplan.read(db)
 
     assert list(dict.fromkeys(deep.screens)) == [
-        *("instructions", "practice", "practice-round", "quiz", "ready", "round", "break"),
+        *("start", "instructions", "practice", "practice-round", "quiz", "ready", "round", "break"),
         *("debriefing", "lottery", "bis15", "prize"),
     ]
     assert (deep.rounds[0]["keys"], shallow.rounds[0]["keys"]) == (
@@ -104,22 +96,18 @@ def server(tmp_path_factory):
 
 
 def arrive(new_page, server, name):
-    """A player on the first page, who has learned the keys from the database."""
-    player = Player(new_page(f"{server.url}?participant={name}"), name)
-    player.look()
-    player.answers["key"] = foreplan.records(server.db).participants.set_index("participant")["move_key"][name]
-    return player
+    return Player(new_page(f"{server.url}?participant={name}"), name)
 
 
 def test_a_session_survives_reloads_lost_replies_and_a_restart(new_page, server):
     player = arrive(new_page, server, "ann@lab")
-    page, photograph = player.page, photographer(player.page, "noisy")
-    player.act(player.play("round", photograph))
+    page, watch = player.page, photographer(player.page, "noisy")
+    player.act(player.play("round", watch))
     before = player.look()
     page.reload()
     assert player.look() == before
 
-    page.route("**/api/respond", lambda route: (route.fetch(), route.abort()), times=1)
+    page.evaluate(LOSE_ONE_REPLY)
     player.act(before)
     third = player.look()
     assert third["step"] == 3
@@ -127,16 +115,16 @@ def test_a_session_survives_reloads_lost_replies_and_a_restart(new_page, server)
     server.kill()
     player.act(third)
     page.wait_for_selector("#offline:visible")
-    photograph(third | {"screen": "offline"})
+    watch(third | {"screen": "offline"})
     server.start()
-    player.play("debriefing", photograph)
+    player.play("debriefing", watch)
     page.fill("[name=feedback]", MARKUP)
     page.click("button")
     assert page.locator(".unanswered:visible").count() == 10
-    photograph(third | {"screen": "unanswered"})
+    watch(third | {"screen": "unanswered"})
     page.reload()
     assert page.input_value("[name=feedback]") == MARKUP
-    photograph(player.play())
+    watch(player.play())
 
     assert stored_choices(server.db, player.name) == player.choices
     trials = foreplan.read(server.db).trials.query("participant == 'ann@lab'")
@@ -151,9 +139,9 @@ def test_a_session_survives_reloads_lost_replies_and_a_restart(new_page, server)
 def test_another_browser_needs_a_resume_link(new_page, server):
     first = arrive(new_page, server, "bo")
     first.answers["stop"] = "yes"
-    photograph = photographer(first.page, "quiz")
-    photograph(first.play("again"))
-    photograph(first.play("quiz"))
+    watch = photographer(first.page, "quiz")
+    watch(first.play("again"))
+    watch(first.play("quiz"))
     first.answers["stop"] = "no"
     first.act(first.play("round"))
     before = first.look()
@@ -169,14 +157,6 @@ def test_another_browser_needs_a_resume_link(new_page, server):
     assert first.look()["screen"] == "taken"
     assert len(stored_choices(server.db, "bo")) == 1
 
-    tab = Player(second.page.context.new_page(), "bo")
-    tab.page.goto(second.page.url)
-    tab.act(tab.look())
-    ahead = tab.look()
-    second.act(before)
-    assert second.look() == ahead
-    assert stored_choices(server.db, "bo") == first.choices[:1] + tab.choices
-
     for query, screen in [("", "no_id"), ("?participant=<img src=x>", "bad_id")]:
         second.page.goto(server.url + query)
         assert second.look()["screen"] == screen
@@ -190,32 +170,20 @@ def test_only_fresh_presses_count_and_absences_are_recorded(new_page, server):
         .observe(document.querySelector(".round"), { attributeFilter: ["data-awaiting"] });
       addEventListener("keydown", (event) => (window.pressed = event.timeStamp));"""
     page.evaluate(clock)
-    held = []
-    page.route("**/api/respond", lambda route: held.append(route), times=1)
     page.keyboard.press(f"Alt+{keys['jump']}")
     page.keyboard.press("q")
-    page.keyboard.press(keys["move"])
-    page.keyboard.press(keys["jump"])  # the ship is in flight until the request is let through
-    page.keyboard.down(keys["jump"])
-    while not held:
-        page.wait_for_timeout(10)
-    held[0].continue_()
+    page.keyboard.down(keys["move"])
     assert player.look()["step"] == 2
-    page.keyboard.down(keys["jump"])  # a repeat
-    page.keyboard.up(keys["jump"])
-    # Playwright keeps every page visible, so the browser's signal is imitated.
-    hide = """(hidden) => {
-      Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
-      document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
-    }"""
-    page.evaluate(hide, True)
+    page.keyboard.down(keys["move"])  # a repeat
+    page.keyboard.up(keys["move"])
+    set_hidden(page, True)
     page.wait_for_timeout(100)
-    page.evaluate(hide, False)
-    page.keyboard.press(keys["move"])
+    set_hidden(page, False)
+    page.keyboard.press(keys["jump"])
     assert player.look()["step"] == 3
 
     steps = foreplan.records(server.db).steps.query("participant == 'cy'")
-    assert steps[["action", "tab_leaves"]].to_numpy().tolist() == [["move", 0], ["move", 1]]
+    assert steps[["action", "tab_leaves"]].to_numpy().tolist() == [["move", 0], ["jump", 1]]
     assert 0.099 <= steps["away"].iloc[1] <= steps["rt"].iloc[1] + 0.001
     # The observer's mark follows the onset, by however long the machine pauses in between.
     observed = page.evaluate("(pressed - marks[0]) / 1000")

@@ -57,7 +57,7 @@ def test_the_main_file_alone_holds_every_acknowledged_step(start, db):
 
 
 def test_a_copy_of_pages_from_two_moments_is_whole_or_refused(start, db):
-    caller = start()
+    caller = start(random.Random(0))
     players = [caller(f"p{number}").play("ready") for number in range(12)]
     early = copied(db, "early").read_bytes()
     for player in players:

@@ -28,7 +28,7 @@ def execute(db, script):
 
 
 def test_a_study_is_read_while_it_is_being_written(start, db, design):
-    caller = start(design=design.head(2).assign(block=[5, 9], phase=["007", "late"]))
+    caller = start(design=design.head(2).assign(block=[5, 9], phase=["007", "late"]), order="fixed")
     with pytest.raises(InputError, match="nobody has started yet"):
         foreplan.read(db)
     caller("idle").play("quiz")
@@ -46,8 +46,8 @@ def test_a_study_is_read_while_it_is_being_written(start, db, design):
     study = foreplan.read(db.parent, covariates=pd.DataFrame({"ID": ["whole"], "age": [30]}))
     assert study.left_out == (("idle", "no responses"),)
     assert any("have not finished: partial" in note for note in study.notes)
-    own = study.trials[study.trials["participant"] == "partial"]
-    assert own[["block", "step", "steps", "phase"]].to_numpy().tolist()[2:] == [[5, 3, 3, "007"], [9, 1, 3, "late"]]
+    played = study.trials[study.trials["participant"] == "partial"]
+    assert played[["block", "step", "steps", "phase"]].to_numpy().tolist()[2:] == [[5, 3, 3, "007"], [9, 1, 3, "late"]]
     assert study.blocks.groupby("participant")["holt_laury"].count().to_dict() == {"partial": 0, "whole": 2}
     assert "feedback" not in study.trials
     with pytest.raises(InputError, match="Found no logs or trial tables of the task noisy-jump"):
@@ -77,7 +77,7 @@ def test_the_first_format_is_read_and_resumed(start, db):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("PRAGMA user_version = 2", "has format 2.*Upgrade"),
+        ("PRAGMA user_version = 3", "has format 3.*Upgrade"),
         ("DROP TABLE steps", "cannot be used as a study database"),
         ("UPDATE settings SET value = '{' WHERE name = 'design'", "cannot be used as a study database"),
         ("UPDATE steps SET reward = 7 WHERE block = 2", "participant done, block 2, step 1: the points change by 7"),
@@ -127,6 +127,13 @@ def test_other_files_are_never_written_to(tmp_path):
         ({"host": ""}, "host is empty"),
         ({"id_parameter": "a&b"}, "id_parameter must be"),
         ({"completion_url": "javascript:alert(1)"}, "completion_url must be an address"),
+        ({"completion_url": "https://a.example/?id={participant_id}"}, "holds {participant_id}, which would stay"),
+        ({"completion_url": "https://a.example/?cc={Code}"}, "holds {Code}"),
+        ({"completion_url": "https://a.example/?cc={{code}}"}, "completion_url holds {"),
+        ({"completion_url": "https://a.example/?cc={code"}, "holds {code,"),
+        ({"completion_url": "https://a.example/?cc=%7Bcode%7D"}, "holds %7Bcode%7D"),
+        ({"completion_code": "{participant}"}, "completion_code must be"),
+        ({"order": "random"}, "order must be shuffled or fixed"),
         ({"task": "noisy-jump"}, "no column noise"),
     ],
 )

@@ -3,14 +3,12 @@
 import json
 import re
 import shutil
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from threading import Thread
 
 import pandas as pd
 import pytest
-from experiment.players import CHOICE, Player
+from experiment.platforms import Platform
+from experiment.players import CHOICE, Player, photograph
 from typer.testing import CliRunner
 
 import foreplan
@@ -20,50 +18,75 @@ ROOT = Path(__file__).parents[2]
 JSPSYCH = ROOT / "node_modules" / "jspsych"
 
 
-def test_the_documented_page_runs_in_jspsych_and_its_data_are_read(new_page, design, tmp_path):
+@pytest.fixture
+def platform(design, tmp_path):
+    """The manual's two pages, with a short study that asks for consent."""
     if not JSPSYCH.is_dir():
         pytest.skip("needs jsPsych: npm ci")
     site = tmp_path / "site"
     design.head(3).to_csv(tmp_path / "design.csv", index=False)
-    options = ["--design", str(tmp_path / "design.csv"), "--practice", "1", "--break-every", "2", "--flight-ms", "0"]
-    assert CliRunner().invoke(app, ["jspsych-plugin", "-o", str(site / "foreplan"), *options]).exit_code == 0
+    (tmp_path / "wording.toml").write_text("consent.text = 'We store your choices.'")
+    options = ["--design", tmp_path / "design.csv", "--wording", tmp_path / "wording.toml", "-o", site / "foreplan"]
+    options += ["--practice", 1, "--break-every", 2, "--flight-ms", 0]
+    assert CliRunner().invoke(app, ["jspsych-plugin", *map(str, options)]).exit_code == 0
     shutil.copy(JSPSYCH / "dist" / "index.browser.js", site / "jspsych.js")
-    example = re.search(r"```html\n(.*?)```", (ROOT / "docs" / "experiment.md").read_text(), re.S)[1]
-    saving = "Math.random = () => 0.4; const save = (data) => (window.finished = [data.json(), data.csv()]);"
-    (site / "index.html").write_text(f"{example}<script>{saving}</script>")
+    pages = re.findall(r"```html\n(.*?)```", (ROOT / "docs" / "experiment.md").read_text("utf-8"), re.S)
+    for name, page in zip(("jatos.html", "index.html"), pages, strict=True):
+        (site / name).write_text(f"{page}<script>Math.random = () => 0.4</script>")
+    with Platform(site) as platform:
+        yield platform
+        platform.shutdown()
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            page = new_page(f"http://127.0.0.1:{server.server_port}/?participant=007")
-            player = Player(page, "007", 3, move_key="X")
-            player.play("again")
-            player.answers["key"] = "M"
-            player.play("finished")
-        finally:
-            server.shutdown()
 
-    assert list(dict.fromkeys(player.screens))[1:] == [
-        "practice",
-        "practice-round",
-        "quiz",
-        "again",
-        "ready",
-        "round",
-        "break",
-    ]
-    saved = page.evaluate("finished")
-    assert {"participant": "007", "attempts": 2, "passed": True} in [
-        own.get("foreplan_quiz") for own in json.loads(saved[0])
-    ]
-    for name, text in zip(("data.json", "data.csv"), saved, strict=True):
-        (tmp_path / name).write_text(text)
-        trials = foreplan.read(tmp_path / name).trials
-        assert list(trials.assign(practice=False)[CHOICE].itertuples(index=False, name=None)) == player.choices[3:]
-        assert (300 + trials["reward"].cumsum() - trials["reward"]).tolist() == [
-            own["points"] for own in player.rounds[3:]
-        ]
-        assert (trials["rt"] > 0).all()
+def read_back(player, text, path, design):
+    """The study in what the platform received, which must be what the player saw and did."""
+    path.write_text(text)
+    study = foreplan.read(path)
+    trials, seen = study.trials, pd.DataFrame(player.rounds[3:])
+    assert list(trials.assign(practice=False)[CHOICE].itertuples(index=False, name=None)) == player.choices[3:]
+    assert (300 + trials["reward"].cumsum() - trials["reward"]).tolist() == seen["points"].tolist()
+    assert (trials["rt"] > 0).all()
+    assert study.blocks["design_block"].tolist() == [2, 1, 3]
+    listed = design.set_index("block").loc[trials["design_block"]]
+    for table in (trials, listed):
+        assert table.filter(regex=r"^planet\d").to_numpy().tolist() == seen["values"].tolist()
+    return study
+
+
+def test_the_page_for_jatos_ends_the_study_only_once_its_data_are_saved(new_page, platform, design, tmp_path):
+    player = Player(new_page(f"{platform.url}/publix/code?participant=007"), "007", 3, move_key="X")
+    player.play("again")
+    player.answers["key"], platform.failing = "M", True
+    player.play("unsaved")
+    photograph(player.page, "unsaved")
+    platform.failing = False
+    with player.page.expect_navigation(url="**/end"):
+        player.page.click("button")
+
+    stages = ["consent", "instructions", "practice", "practice-round", "quiz", "again", "ready", "round", "break"]
+    assert list(dict.fromkeys(player.screens)) == stages
+    saved = json.loads(platform.received["resultData"])
+    assert saved[0]["foreplan_consent"] == {"participant": "007", "text": "We store your choices."}
+    assert {"participant": "007", "attempts": 2, "passed": True} in [each.get("foreplan_quiz") for each in saved]
+    read_back(player, platform.received["resultData"], tmp_path / "data.txt", design)
+
+
+def test_the_page_for_pavlovia_opens_a_session_and_uploads_its_data(new_page, platform, design, tmp_path):
+    player = Player(new_page(f"{platform.url}/?participant=007"), "007", 3, answers={"stop": "yes"})
+    player.play("end")
+    assert player.page.is_visible("text=end of the study")
+    assert (player.screens.count("quiz"), player.screens.count("solution")) == (3, 1)
+    assert list(platform.received) == ["sessions", "results/007"]
+    read_back(player, platform.received["results/007"], tmp_path / "data.csv", design)
+
+
+@pytest.mark.parametrize("link", ["/publix/code", "/"])
+def test_without_an_id_or_consent_the_page_says_so_and_saves_nothing(new_page, platform, link):
+    page = new_page(platform.url + link)
+    assert Player(page, "").look()["screen"] == "no_id"
+    page.goto(f"{platform.url}{link}?participant=007")
+    Player(page, "007", answers={"consent": "no"}).play("declined")
+    assert not any(platform.received.values())
 
 
 def trial(participant, block=1, practice=False, **changes):

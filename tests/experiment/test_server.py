@@ -12,23 +12,8 @@ import pytest
 import foreplan
 from benchmarks import server_load
 from foreplan.data import database_files
-from foreplan.experiment import forms, rates, server
+from foreplan.experiment import forms, server
 from foreplan.experiment.texts import built_in_texts
-
-
-@pytest.fixture(autouse=True)
-def clock(monkeypatch):
-    """The rate limits' clock, on which a second passes between any two looks unless a test sets `tick`."""
-
-    class Clock:
-        now, tick = 0, 1
-
-        def monotonic(self):
-            self.now += self.tick
-            return self.now
-
-    monkeypatch.setattr(rates, "time", clock := Clock())
-    return clock
 
 
 def dump(db):
@@ -117,12 +102,12 @@ def test_oversized_bodies_are_refused(start):
 
 def test_rates_are_limited_without_harm_to_others(start, clock, monkeypatch):
     monkeypatch.setattr(server, "NEW_SESSIONS", (2, 3600))
-    monkeypatch.setattr(server, "PER_ADDRESS", (120, 1))
+    monkeypatch.setattr(server, "PER_ADDRESS", (124, 1))
     caller, clock.tick = start(), 0
-    ann, bo = caller("ann").play("instructions"), caller("bo").play("instructions")
-    assert caller("cy").post("join").status_code == 429
+    ann, bo = caller("ann").play("practice"), caller("bo").play("practice")
+    assert caller("cy").play("start").respond().status_code == 429
     assert {bo.post("join", participant="ann").status_code for _ in range(60)} == {403}
-    assert [ann.post("join").status_code for _ in range(51)] == [200] * 50 + [429]
+    assert [ann.post("join").status_code for _ in range(50)] == [200] * 49 + [429]
     assert [bo.post("join").status_code for _ in range(7)] == [200] * 6 + [429]
     clock.now += 1
     assert ann.respond().status_code == 200

@@ -34,6 +34,8 @@ def test_a_partial_translation_reaches_the_page_and_outlasts_a_restart(start, tm
         ("title = 3", "title must be a text"),
         ('[board]\npoints = "{punkte}"', "placeholder in board.points: 'punkte'"),
         ('keys = ["x", "X"]', "two different letters"),
+        ('consent.text = "Press {move_key}"', "placeholder in consent.text"),
+        ('lottery.a_name = "B"', "must differ"),
         ('keys = ["x"]', "list of 2 texts"),
         ('[bis15]\nitems = ["one"]', "list of 15 texts"),
         (ITEMS, "needs both"),

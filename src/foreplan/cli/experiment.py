@@ -1,4 +1,4 @@
-"""`foreplan serve`, `resume-link`, `records`, `backup`, `wording` and `jspsych-plugin`."""
+"""`foreplan serve`, `resume-link`, `withdraw`, `records`, `backup`, `wording` and `jspsych-plugin`."""
 
 import sys
 from pathlib import Path
@@ -13,6 +13,8 @@ from foreplan.cli.options import option
 Database = Annotated[Path, typer.Argument(help="The study's database.", metavar="DB")]
 Design = Annotated[Path | None, option("The blocks to play. Default: the task's built-in design.", "FILE")]
 Wording = Annotated[Path | None, option("Your own texts; see `foreplan wording`.", "FILE")]
+Participant = Annotated[str, typer.Argument(help="The participant's ID.", metavar="ID")]
+Order = Annotated[str | None, option("The blocks' order: shuffled for each session (default), or fixed.", "ORDER")]
 Practice = Annotated[int | None, option("The number of practice blocks. Default: 6.", "N")]
 BreakEvery = Annotated[int | None, option("Blocks between breaks, or 0 for none. Default: 36.", "N")]
 FlightMs = Annotated[int | None, option("The length of a flight in milliseconds. Default: 600.", "N")]
@@ -25,12 +27,15 @@ def serve(
     host: Annotated[str, option("The address to listen on.", "ADDRESS")] = "127.0.0.1",
     port: Annotated[int, option("The port to listen on, or 0 for a free one.", "N")] = 8000,
     wording: Wording = None,
+    order: Order = None,
     practice: Practice = None,
     break_every: BreakEvery = None,
     flight_ms: FlightMs = None,
     id_parameter: Annotated[str | None, option("The ID's name in the link. Default: participant.", "NAME")] = None,
     completion_code: Annotated[str | None, option("One code for all. Default: a random one each.", "CODE")] = None,
     completion_url: Annotated[str | None, option("A link for the end; may hold {participant}, {code}.", "URL")] = None,
+    sessions: Annotated[int | None, option("Sessions for each person; links add &session=2. Default: 1.", "N")] = None,
+    lab: Annotated[bool | None, typer.Option("--lab/--no-lab", help="Ask for the ID, person after person.")] = None,
 ) -> None:
     """Run the experiment for browsers. Settings that you leave out keep the values stored in the database."""
     foreplan.serve(
@@ -40,22 +45,32 @@ def serve(
         host=host,
         port=port,
         wording=wording,
+        order=order,
         practice=practice,
         break_every=break_every,
         flight_ms=flight_ms,
         id_parameter=id_parameter,
         completion_code=completion_code,
         completion_url=completion_url,
+        sessions=sessions,
+        lab=lab,
     )
 
 
 def resume_link(
     db: Database,
-    participant: Annotated[str, typer.Argument(help="The participant's ID.", metavar="ID")],
+    participant: Participant,
     url: Annotated[str | None, option("Where participants reach the study. Default: this machine.", "ADDRESS")] = None,
+    session: Annotated[int | None, option("Which session. Default: the participant's latest.", "N")] = None,
 ) -> None:
     """Print a link with which a participant goes on in another browser."""
-    print(foreplan.resume_link(db, participant, url))
+    print(foreplan.resume_link(db, participant, url, session))
+
+
+def withdraw(db: Database, participant: Participant) -> None:
+    """Erase a participant from a study, for good."""
+    foreplan.withdraw(db, participant)
+    print(f"Erased {participant} from {db}. Backups, records and fits that you made earlier still hold them.")
 
 
 def records(db: Database, out: shared.Out, overwrite: shared.Overwrite = False) -> None:
@@ -82,6 +97,7 @@ def jspsych_plugin(
     task: shared.TaskName = None,
     design: Design = None,
     wording: Wording = None,
+    order: Order = None,
     practice: Practice = None,
     break_every: BreakEvery = None,
     flight_ms: FlightMs = None,
@@ -93,6 +109,7 @@ def jspsych_plugin(
         task,
         design,
         wording=wording,
+        order=order,
         practice=practice,
         break_every=break_every,
         flight_ms=flight_ms,
@@ -101,4 +118,4 @@ def jspsych_plugin(
     print(f"Wrote {out / 'plugin.js'} and the files that it needs.")
 
 
-COMMANDS = (serve, resume_link, records, backup, wording, jspsych_plugin)
+COMMANDS = (serve, resume_link, withdraw, records, backup, wording, jspsych_plugin)

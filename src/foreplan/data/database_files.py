@@ -9,7 +9,8 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
@@ -45,8 +46,9 @@ def is_study(path: Path) -> bool:
 
 
 def load(path: Path) -> sqlite3.Connection:
-    """The whole study at one moment, as a copy in memory. It changes no file, and hardly holds the server up."""
-    return _examine(path)[0]
+    """The whole study at one moment, as a copy in memory of the current format. It changes no file."""
+    database.upgrade(copy := _examine(path)[0])
+    return copy
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
@@ -59,10 +61,22 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     try:
         for setting in ("journal_mode = DELETE", "synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON"):
             connection.execute(f"PRAGMA {setting}").fetchall()
-    except sqlite3.Error:
+        with transaction(connection):
+            database.upgrade(connection)
+    except sqlite3.Error as error:
         connection.close()
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise InputError(f"{path} is locked. Stop the older foreplan or other program that has it.") from error
         raise
     return connection
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    """All or nothing, with no other writer in between. On leaving it, the changes are on the disk."""
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        yield
 
 
 def lacks_its_log(path: Path) -> bool:

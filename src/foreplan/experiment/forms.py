@@ -1,4 +1,4 @@
-"""The comprehension check and the questionnaires, as lists of questions that the page shows and the server checks."""
+"""Consent, the comprehension check and the questionnaires: questions that the page shows and the server checks."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from random import Random
@@ -7,18 +7,25 @@ from typing import Any
 from foreplan.data.questionnaires.debriefing import FACTS
 from foreplan.data.questionnaires.holt_laury import CHOICES
 from foreplan.experiment.protocol import Row
-from foreplan.experiment.texts import Texts, fill
+from foreplan.experiment.texts import Texts, phrase
 from foreplan.tasks import ring
 
 TEXT_LENGTH = 2000
 QUIZ_ATTEMPTS = 3
+DECLINED = {"consent": "no"}
 
 
 def make_form(name: str, texts: Texts, keys: Sequence[str]) -> Row:
     """A title, a text and questions. A question has `options`, or else takes text of up to `length` characters."""
-    own = {entry.removeprefix(f"{name}."): text for entry, text in texts.items() if entry.startswith(f"{name}.")}
-    questions = _QUESTIONS[name](own, {key: key for key in sorted(keys)})
-    return {"name": name, "title": own["title"], "text": own["text"], "questions": questions}
+    prefix = f"{name}."
+    section = {entry.removeprefix(prefix): text for entry, text in texts.items() if entry.startswith(prefix)}
+    questions = _QUESTIONS[name](section | {"direction": texts["direction"]}, {key: key for key in sorted(keys)})
+    return {"name": name, "title": section["title"], "text": section["text"], "questions": questions}
+
+
+def consent_form(texts: Texts) -> Row | None:
+    """None unless the lab has written one."""
+    return make_form("consent", texts, ()) if texts["consent.text"].strip() else None
 
 
 def misfit(form: Row, answers: Mapping[str, str]) -> bool:
@@ -57,23 +64,29 @@ def _points() -> dict[int, str]:
     return {value: f"{value:+}".replace("-", "−").replace("+0", "0") for value in ring.VALUES}
 
 
+def _consent(texts: Texts, keys: Mapping[str, str]) -> list[Row]:
+    return [_choice("consent", texts["question"], {"yes": texts["agree"], "no": texts["decline"]})]
+
+
 def _quiz(texts: Texts, keys: Mapping[str, str]) -> list[Row]:
     pictured = [{"value": str(value), "planet": value} for value in (-20, 10, 20, 0)]
     return [
         _choice("key", texts["key"], keys),
         {"name": "best", "text": texts["best"], "options": pictured},
         _choice("value", texts["value"], _points(), planet=-10),
-        _choice("miss", texts["miss"], {own: texts[f"miss_{own}"] for own in ("anywhere", "neighbour", "nowhere")}),
-        _choice("stop", texts["stop"], {own: texts[f"stop_{own}"] for own in ("yes", "no")}),
+        _choice(
+            "miss", texts["miss"], {answer: texts[f"miss_{answer}"] for answer in ("anywhere", "neighbour", "nowhere")}
+        ),
+        _choice("stop", texts["stop"], {answer: texts[f"stop_{answer}"] for answer in ("yes", "no")}),
     ]
 
 
 def _debriefing(texts: Texts, keys: Mapping[str, str]) -> list[Row]:
     planets = list(FACTS["values"].items())
     shuffled = [planets[index] for index in (3, 0, 2, 4, 1)]  # in order, the answers would form a diagonal
-    chances = {percent: fill(texts["percent"], percent=percent) for percent in range(10, 100, 10)}
-    depths = {own: texts.get(f"steps_{own}") or texts[own] for own in ("1", "2", "3", "varied", "unsure")}
-    stances = {"risk-taking": texts["risky"]} | {own: texts[own] for own in ("cautious", "neither", "unsure")}
+    chances = {percent: phrase(texts, "percent", percent=percent) for percent in range(10, 100, 10)}
+    depths = {answer: texts.get(f"steps_{answer}") or texts[answer] for answer in ("1", "2", "3", "varied", "unsure")}
+    stances = {"risk-taking": texts["risky"]} | {answer: texts[answer] for answer in ("cautious", "neither", "unsure")}
     return [
         *(_choice(name, texts[name], keys) for name in ("move_key", "jump_key")),
         *(_choice(name, texts["planet_value"], _points(), planet=value) for name, value in shuffled),
@@ -87,13 +100,13 @@ def _debriefing(texts: Texts, keys: Mapping[str, str]) -> list[Row]:
 
 def _lottery(texts: Texts, keys: Mapping[str, str]) -> list[Row]:
     def label(name: str, row: int) -> str:
-        prizes = {size: texts[f"{name.lower()}_{size}"] for size in ("high", "low")}
+        parts = {part: texts[f"{name.lower()}_{part}"] for part in ("name", "high", "low")}
         chance = 100 * row // CHOICES
-        text = texts["option" if row < CHOICES else "certain"]
-        return fill(text, name=name, high_chance=chance, low_chance=100 - chance, **prizes)
+        entry = "option" if row < CHOICES else "certain"
+        return phrase(texts, entry, high_chance=chance, low_chance=100 - chance, **parts)
 
     return [
-        _choice(f"holt_laury_{row}", fill(texts["row"], row=row), {name: label(name, row) for name in "AB"})
+        _choice(f"holt_laury_{row}", phrase(texts, "row", row=row), {name: label(name, row) for name in "AB"})
         for row in range(1, CHOICES + 1)
     ]
 
@@ -103,5 +116,5 @@ def _bis15(texts: Texts, keys: Mapping[str, str]) -> list[Row]:
     return [_choice(f"bis15_{number}", item, scale) for number, item in enumerate(texts["items"], 1)]
 
 
-_QUESTIONS = {"quiz": _quiz, "debriefing": _debriefing, "lottery": _lottery, "bis15": _bis15}
+_QUESTIONS = {"consent": _consent, "quiz": _quiz, "debriefing": _debriefing, "lottery": _lottery, "bis15": _bis15}
 FORMS = tuple(_QUESTIONS)

@@ -6,14 +6,14 @@ from importlib.resources import files
 
 from foreplan.data.readers.jspsych import FORMAT
 from foreplan.data.tables.sheets import TableSource
-from foreplan.experiment.forms import QUIZ_ATTEMPTS, make_form, quiz_solution
+from foreplan.experiment.forms import QUIZ_ATTEMPTS, consent_form, make_form, quiz_solution
 from foreplan.experiment.protocol import make_protocol
-from foreplan.experiment.schedule import make_schedule
+from foreplan.experiment.schedule import Schedule
 from foreplan.experiment.tables import page_tables
 from foreplan.folders import staged
 from foreplan.tasks import Task
 
-_SERVER_ONLY = ("index.html", "main.js", "connection.js", "icon.svg", "page.css")
+_SERVER_ONLY = ("index.html", "main.js", "connection.js", "session.js", "icon.svg", "page.css")
 
 
 def jspsych_plugin(
@@ -22,27 +22,29 @@ def jspsych_plugin(
     design: TableSource | None = None,
     *,
     wording: str | os.PathLike[str] | None = None,
+    order: str | None = None,
     practice: int | None = None,
     break_every: int | None = None,
     flight_ms: int | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write `plugin.js`, the modules and styles that it needs, and `study.js` into `out`. Options are as in `serve`."""
-    protocol = make_protocol({}, task, design, wording, practice, break_every=break_every, flight_ms=flight_ms)
-    stages = []
-    for stage in make_schedule(protocol):
-        if stage.name == "debriefing":
-            break
-        if stage.step == 1 and stage.round:
-            stages.append({"stage": "step", "design": stage.round.design, **stage.shown(stage.round.board["start"])})
-        elif stage.step == 0:
-            stages.append({"stage": stage.name, **stage.shown(None)})
+    protocol = make_protocol(
+        {}, task, design, wording, practice, order=order, break_every=break_every, flight_ms=flight_ms
+    )
+    stages = [
+        {"stage": stage.name, **stage.shown(), **({"design": stage.round.design} if stage.round and stage.step else {})}
+        for stage in Schedule(protocol).game()
+        if stage.step <= 1
+    ]
+    if consent := consent_form(protocol.texts):
+        stages.insert(0, {"stage": "consent", "form": consent})
     quiz = {
         "form": make_form("quiz", protocol.texts, protocol.keys),
         "solutions": {key: quiz_solution(key) for key in protocol.keys},
         "attempts": QUIZ_ATTEMPTS,
     }
-    study = {"format": FORMAT, "task": protocol.task, "quiz": quiz, "stages": stages}
+    study = {"format": FORMAT, "task": protocol.task, "order": protocol.order, "quiz": quiz, "stages": stages}
 
     package = files(__package__)
     sources = [*package.joinpath("page").iterdir(), package.joinpath("plugin.js")]

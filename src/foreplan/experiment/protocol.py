@@ -18,7 +18,7 @@ from foreplan.data.database_log import is_reserved
 from foreplan.data.tables.identity import ID_KEYS
 from foreplan.data.tables.sheets import TableSource, name_key
 from foreplan.errors import InputError, require_whole
-from foreplan.experiment.texts import Texts, built_in_texts, read_texts
+from foreplan.experiment.texts import Texts, built_in_texts, fill, read_texts
 from foreplan.simulation import built_in_design
 from foreplan.tasks import NOISY_JUMP, UNCERTAIN_PLANET, Task, built_in_task, find_task, ring
 
@@ -26,9 +26,11 @@ Row = dict[str, Any]
 
 PRACTICE_BLOCKS = 6
 PRACTICE_SEED = 1
+MOST_SESSIONS = 100
 FIXED = {
     "task": "task",
     "design": "design",
+    "order": "order of blocks",
     "practice": "practice",
     "break_every": "spacing of breaks",
     "flight_ms": "flight time",
@@ -41,18 +43,25 @@ _TRIAL_COLUMNS = ID_KEYS | {"group", "session", "step", "state", "action", "next
 
 @dataclass(frozen=True)
 class Protocol:
-    """`design` and `practice` are blocks as JSON records, and `wording` holds the lab's own entries only."""
+    """`design` and `practice` are blocks as JSON records, and `wording` holds the lab's own entries only.
+
+    `address` is where the study was last served.
+    """
 
     task: str
     design: list[Row]
     practice: list[Row]
     wording: Row
     bis15_key: str
+    order: str = "shuffled"
     break_every: int = 36
     flight_ms: int = 600
     id_parameter: str = "participant"
     completion_code: str = ""
     completion_url: str = ""
+    sessions: int = 1
+    lab: bool = False
+    address: str = "http://127.0.0.1:8000/"
 
     @cached_property
     def texts(self) -> Texts:
@@ -93,7 +102,10 @@ def make_protocol(
     settings["wording"] = stored.get("wording", {}) if wording is None else read_texts(wording)
     settings["bis15_key"] = settings["wording"].get("bis15.key", "")
     settings |= {name: _CHECKS[name](value) for name, value in options.items() if value is not None}
-    return Protocol(**settings)
+    protocol = Protocol(**settings)
+    if protocol.sessions > 1 and protocol.id_parameter == "session":
+        raise InputError("id_parameter cannot be session in a study with several sessions: the link needs both.")
+    return protocol
 
 
 def _records(blocks: pd.DataFrame, source: TableSource | None) -> list[Row]:
@@ -133,10 +145,23 @@ def web_address(name: str, value: object) -> str:
     return address
 
 
+def _completion_url(value: str) -> str:
+    rest = value and fill(web_address("completion_url", value), participant="…", session="…", code="…")
+    if stray := re.search(r"\{+[^{}]*\}*|\}|%7[Bb]\w+%7[Dd]", rest):
+        raise InputError(
+            f"completion_url holds {stray[0]}, which would stay as it is. "
+            "It may hold {participant}, {session} and {code}, spelt like that."
+        )
+    return value
+
+
 _CHECKS = {
+    "order": lambda value: _matching("order", value, "shuffled|fixed", "shuffled or fixed"),
+    "sessions": lambda value: require_whole("sessions", value, 1, MOST_SESSIONS),
+    "lab": bool,
     "break_every": lambda value: require_whole("break_every", value, 0, limits.BLOCKS_IN_LOG),
     "flight_ms": lambda value: require_whole("flight_ms", value, 0, 10_000),
     "id_parameter": lambda value: _matching("id_parameter", value, r"[\w.-]{1,64}", "a name such as PROLIFIC_PID"),
-    "completion_code": lambda value: _matching("completion_code", value, r".{0,200}", "up to 200 characters"),
-    "completion_url": lambda value: value and web_address("completion_url", value),
+    "completion_code": lambda value: _matching("completion_code", value, r"[^{}\n]{0,200}", "a short text without {}"),
+    "completion_url": _completion_url,
 }

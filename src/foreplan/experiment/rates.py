@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from http import HTTPStatus
 
-from foreplan.experiment.sessions import RefusedError
+from foreplan.experiment.roster import RefusedError
 
 
 class RateLimit:

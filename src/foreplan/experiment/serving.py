@@ -7,7 +7,7 @@ import socket
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from foreplan.data.tables.sheets import TableSource
@@ -15,6 +15,7 @@ from foreplan.errors import InputError, require_whole
 from foreplan.experiment.protocol import make_protocol
 from foreplan.experiment.sessions import Sessions
 from foreplan.experiment.store import open_study, stored_settings
+from foreplan.folders import as_path
 from foreplan.tasks import Task
 
 if TYPE_CHECKING:
@@ -32,19 +33,24 @@ def serve(
     host: str = HOST,
     port: int = PORT,
     wording: str | os.PathLike[str] | None = None,
+    order: str | None = None,
     practice: int | None = None,
     break_every: int | None = None,
     flight_ms: int | None = None,
     id_parameter: str | None = None,
     completion_code: str | None = None,
     completion_url: str | None = None,
+    sessions: int | None = None,
+    lab: bool | None = None,
 ) -> None:
     """Serve the experiment until interrupted, and store what participants do in the SQLite file `db`.
 
     A setting that is left out keeps the value stored in `db`. A new study defaults to `uncertain-planet` with its
-    built-in design, 6 `practice` blocks, a break every 36 blocks, flights of 600 ms, the ID in `?participant=`, and a
-    random completion code for each participant. `wording` is a file like the one from `foreplan.wording()`.
-    `completion_url` is offered as a link at the end, and may contain {participant} and {code}. Port 0 takes a free one.
+    built-in design in a `shuffled` order (or else `fixed`), 6 `practice` blocks, a break every 36 blocks, flights of
+    600 ms, the ID in `?participant=`, and a random completion code for each participant. `wording` is a file like the
+    one from `foreplan.wording()`. `completion_url` is offered as a link at the end, and may contain {participant},
+    {session} and {code}. With several `sessions`, a link names its own, as in `&session=2`. With `lab`, the page asks
+    for the ID, and offers to go on to the next participant. Port 0 takes a free one.
     """
     try:
         import uvicorn
@@ -59,22 +65,25 @@ def serve(
         def configure_logging(self) -> None:
             """uvicorn would set up the whole process's logging, for good."""
 
-    path = Path(db).expanduser()
+    path = as_path(db)
     protocol = make_protocol(
         stored_settings(path),
         task,
         design,
         wording,
         practice,
+        order=order,
         break_every=break_every,
         flight_ms=flight_ms,
         id_parameter=id_parameter,
         completion_code=completion_code,
         completion_url=completion_url,
+        sessions=sessions,
+        lab=lab,
     )
     with (
         _listen(host, require_whole("port", port, 0, 65535)) as listener,
-        closing(open_study(path, protocol)) as stored,
+        closing(open_study(path, protocol := replace(protocol, address=_address(listener)))) as stored,
     ):
         config = Config(
             make_app(Sessions(stored, protocol)),
@@ -83,10 +92,9 @@ def serve(
             timeout_keep_alive=75,  # longer than people think, so that a key press seldom waits for a new connection
             timeout_graceful_shutdown=5,
         )
-        host, port = listener.getsockname()[:2]
-        address = f"{f'[{host}]' if ':' in host else host}:{port}"
         print(f"Serving {len(protocol.design)} blocks of {protocol.task} into {path}. Stop with Ctrl+C.")
-        print(f"Link: http://{address}/?{protocol.id_parameter}=ID", flush=True)
+        query = f"?{protocol.id_parameter}=ID{'&session=1' * (protocol.sessions > 1)}"
+        print(f"Link: {protocol.address}{'' if protocol.lab else query}", flush=True)
         with suppress(KeyboardInterrupt), _no_access_log():
             _run(uvicorn.Server(config), listener)
 
@@ -115,6 +123,13 @@ def _run(server: "Server", listener: socket.socket) -> None:
             thread.submit(server.run, [listener]).result()
         finally:
             server.should_exit = True
+
+
+def _address(listener: socket.socket) -> str:
+    """Where a browser on this machine finds the server."""
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": HOST, "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -10,15 +10,10 @@ from typing import Any
 
 from foreplan.data import database, database_files
 from foreplan.errors import InputError
+from foreplan.experiment.forms import FORMS
 from foreplan.experiment.protocol import FIXED, Protocol
-
-
-@contextmanager
-def transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    """All or nothing, with no other writer in between. On leaving it, the changes are on the disk."""
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        yield
+from foreplan.experiment.schedule import Schedule
+from foreplan.folders import as_path
 
 
 def stored_settings(path: Path) -> dict[str, Any]:
@@ -36,7 +31,7 @@ def open_study(path: Path, protocol: Protocol) -> sqlite3.Connection:
     with database.blaming(path):
         connection = database_files.open_for_writing(path)
         try:
-            with transaction(connection):
+            with database_files.transaction(connection):
                 _write_settings(connection, path, protocol)
         except BaseException:
             connection.close()
@@ -55,7 +50,7 @@ def changing(path: Path) -> Iterator[sqlite3.Connection]:
 
 def backup(db: str | os.PathLike[str], to: str | os.PathLike[str]) -> None:
     """Copy a study, also a running one, into the new file `to`, which only its owner can read."""
-    path, target = Path(db).expanduser(), Path(to).expanduser()
+    path, target = as_path(db), as_path(to)
     with database.blaming(path), closing(database_files.load(path)) as copy:
         _create_private(target)
         try:
@@ -83,10 +78,19 @@ def _write_settings(connection: sqlite3.Connection, path: Path, protocol: Protoc
                     f"{path} holds a study with a different {words}. Leave the option out to go on with that study, "
                     "or give a new --db (Python: db=) to start another."
                 )
+        if settings["sessions"] < stored["sessions"]:
+            raise InputError(f"{path} holds a study with {stored['sessions']} sessions. Their number can only grow.")
+        if stored["wording"] != settings["wording"]:
+            _keep_open_forms(connection, Schedule(protocol), stored["wording"])
     else:
         for statement in database.SCHEMA:
             connection.execute(statement)
-        connection.execute(f"PRAGMA application_id = {database.APPLICATION_ID}")
-        connection.execute(f"PRAGMA user_version = {database.FORMAT}")
-    rows = [(name, json.dumps(value)) for name, value in settings.items()]
-    connection.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
+    database.write_settings(connection, settings)
+
+
+def _keep_open_forms(connection: sqlite3.Connection, schedule: Schedule, wording: dict[str, Any]) -> None:
+    """Whoever has a form before them answers it, and is paid, as it was worded."""
+    for (position,) in connection.execute("SELECT DISTINCT position FROM participants").fetchall():
+        if schedule.stage(position).name in FORMS:
+            update = "UPDATE participants SET wording = ? WHERE position = ? AND wording IS NULL"
+            connection.execute(update, [json.dumps(wording), position])

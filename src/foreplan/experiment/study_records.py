@@ -7,17 +7,18 @@ from pathlib import Path
 import pandas as pd
 
 from foreplan.data import write_table
-from foreplan.data.database_log import covariates, form_table, take_snapshot
-from foreplan.folders import staged
+from foreplan.data.database_log import SESSION, covariates, form_table, take_snapshot
+from foreplan.folders import as_path, staged
 
 _FILES = {"participants": "progress.csv", "answers": "answers.csv", "steps": "steps.csv", "screens": "screens.csv"}
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """`participants` has progress, completion codes, prizes and scores, and `answers` every answer as it was given.
+    """`participants` has a row per session: progress, consent, completion code, prize and scores.
 
-    `steps` has the practice too. `screens` lists all other responses, with their times and absences.
+    `answers` has every answer as it was given, and `steps` the practice too. `screens` lists all other responses, with
+    their times and absences.
     """
 
     participants: pd.DataFrame
@@ -35,22 +36,23 @@ class Records:
 
 def records(db: str | os.PathLike[str]) -> Records:
     """The records of a study database, which the server may be writing to."""
-    stored = take_snapshot(path := Path(db).expanduser())
-    people, steps = stored.participants.set_index("participant"), stored.steps
+    stored = take_snapshot(path := as_path(db))
+    people, steps = stored.participants.set_index(SESSION), stored.steps
     screens = stored.forms.drop(columns=["answers", "result"])
-    absences = pd.concat([steps, screens])[["participant", "tab_leaves", "away", "reloaded"]].groupby("participant")
-    played = steps[steps["practice"] == 0].groupby("participant").size().rename("steps_played")
+    absences = pd.concat([steps, screens])[[*SESSION, "tab_leaves", "away", "reloaded"]].groupby(SESSION)
+    played = steps[steps["practice"] == 0].groupby(SESSION).size().rename("steps_played")
     totals = pd.concat([played, absences.sum()], axis=1).reindex(people.index).astype(float).fillna(0).convert_dtypes()
-    lottery = form_table(stored, "lottery", "result").add_prefix("lottery_").convert_dtypes()
-    scores = covariates(stored).set_index("participant").drop(columns="move_key")
+    consent = screens[screens["form"] == "consent"].set_index(SESSION)["stored_at"].rename("consented_at")
+    lottery = form_table(stored.forms, "lottery", "result").add_prefix("lottery_").convert_dtypes()
+    scores = covariates(stored).set_index(SESSION).drop(columns="move_key")
     answers = [
-        (row.participant, row.form, row.number, question, answer)
+        (row.participant, row.session, row.form, row.number, question, answer)
         for row in stored.forms.itertuples()
-        for question, answer in row.answers.items()
+        for question, answer in (row.answers | (row.result if row.form == "consent" else {})).items()
     ]
     return Records(
-        people.join([totals, lottery, scores]).reset_index(),
-        pd.DataFrame(answers, columns=["participant", "form", "number", "question", "answer"]),
+        people.join([consent, totals, lottery, scores]).reset_index(),
+        pd.DataFrame(answers, columns=[*SESSION, "form", "number", "question", "answer"]),
         steps,
         screens,
         path.absolute(),

@@ -3,11 +3,14 @@
 from typing import Any
 
 from foreplan.experiment.protocol import Protocol, Row
-from foreplan.experiment.texts import fill
+from foreplan.experiment.texts import phrase
 from foreplan.tasks import built_in_task, noisy_jump, ring, uncertain_planet
 
 STARTING_POINTS = 300
-_PAGE_TEXTS = ("buttons.", "board.", "notices.", "problems.", "quiz.wrong", "title", "language", "direction")
+_PAGE_TEXTS = (
+    *("buttons.", "board.", "planets.", "notices.", "problems.", "lab."),
+    *("quiz.wrong", "title", "language", "direction"),
+)
 _CHANCES = {"hit": uncertain_planet.HIT, **{f"hit_{level}": hit for level, hit in noisy_jump.HIT.items()}}
 _EXAMPLE = {
     **dict(zip((column.name for column in ring.PLANET_COLUMNS), (0, 10, -10, 20, -20, 10), strict=True)),
@@ -61,6 +64,8 @@ def page_tables(protocol: Protocol) -> Row:
         "keys": protocol.keys,
         "flight_ms": protocol.flight_ms,
         "id_parameter": protocol.id_parameter,
+        "sessions": protocol.sessions,
+        "lab": protocol.lab,
     }
 
 
@@ -84,8 +89,8 @@ def _instructions(protocol: Protocol) -> list[Row]:
     }
     if not any(block[column.name] for block in protocol.design for column in ring.COST_COLUMNS):
         del pictures["costs"]
-    percent = {name: f"{100 * chance:g}" for name, chance in _CHANCES.items()}
+    values = {name: f"{100 * chance:g}" for name, chance in _CHANCES.items()} | {"start": str(STARTING_POINTS)}
     return [
-        {part: fill(protocol.texts[f"instructions.{name}.{part}"], **percent) for part in ("title", "text")} | picture
+        {part: phrase(protocol.texts, f"instructions.{name}.{part}", **values) for part in ("title", "text")} | picture
         for name, picture in pictures.items()
     ]

@@ -31,8 +31,8 @@ export function planet(value, values) {
   );
 }
 
-export const portrait = (value, values) =>
-  svg("svg", { class: "portrait", viewBox: "-48 -48 96 96" }, planet(value, values));
+export const portrait = (value, values, description) =>
+  svg("svg", { class: "portrait", viewBox: "-48 -48 96 96", role: "img", "aria-label": description }, planet(value, values));
 
 export function rock(x, y, seed) {
   const transform = `translate(${x} ${y}) rotate(${seed * 83}) scale(${0.8 + ((seed * 7) % 5) / 8})`;

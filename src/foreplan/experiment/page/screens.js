@@ -2,61 +2,115 @@
 
 import { portrait } from "./art.js";
 import { html, signed } from "./dom.js";
+import { actionOf } from "./keyboard.js";
+import { answering, fieldFor } from "./questions.js";
 import { Sky } from "./sky.js";
 
-const LONG_OPTION = 24;
+const DOUBLE_PRESS = 400;
+const BEFORE_A_ROUND = ["practice", "ready", "break"];
 
 export class Screens {
+  #wakes = 0;
+
   /** `study` holds the tables from Python, and `keys` this participant's `{move, jump}`. */
   constructor(root, study, keys = {}) {
-    Object.assign(this, { root, study, keys });
+    Object.assign(this, { root, study, keys, pause: Math.min(DOUBLE_PRESS, study.flight_ms) });
     Object.assign(root, { className: "foreplan", lang: study.texts.language, dir: study.texts.direction });
-    // A held Enter would otherwise race through the pages.
-    root.addEventListener("keydown", (event) => event.repeat && event.target.matches("button") && event.preventDefault());
+    root.style.setProperty("--pause", `${this.pause}ms`);
+    // Neither a held Enter nor the second half of a double press may skip a screen.
+    root.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && this.#ignore(event));
+    root.addEventListener("click", (event) => event.timeStamp < this.#wakes && this.#ignore(event), true);
+  }
+
+  /** Among right-to-left words, a value would run into its neighbours. */
+  isolate(value) {
+    return this.study.texts.direction === "rtl" ? `\u2068${value}\u2069` : value;
   }
 
   fill(text, values = {}) {
-    const known = { ...this.study.values, move_key: this.keys.move, jump_key: this.keys.jump, ...values };
-    return text.replace(/\{(\w+)\}/g, (whole, name) => (Object.hasOwn(known, name) ? known[name] : whole));
+    const known = new Map(
+      Object.entries({ ...this.study.values, move_key: this.keys.move, jump_key: this.keys.jump, ...values }),
+    );
+    return text.replace(/\{(\w+)\}(%?)/g, (whole, name, percent) =>
+      known.has(name) ? this.isolate(`${known.get(name) ?? ""}${percent}`) : whole,
+    );
   }
 
   say(name, values) {
     return this.fill(this.study.texts[name], values);
   }
 
+  /** An element of text. Numbers, and entries that were left in English, read from the left in any study. */
+  line(name, text, attributes = {}) {
+    const translated = /[^\P{L}\p{Script=Latin}]/u.test(text.replace(/\u2068.*?\u2069/gs, ""));
+    return html(name, { dir: translated ? this.study.texts.direction : "ltr", ...attributes }, text);
+  }
+
+  button(label, first = false) {
+    return html("button", { class: label.split(".")[1], "data-first": first }, this.say(label));
+  }
+
+  /** What a planet looks like, which does not give its points away. */
+  describe(value) {
+    const kind = this.study.texts["planets.kinds"][this.study.planet_values.indexOf(value)];
+    return kind ?? this.say("planets.numbered", { value: signed(value) });
+  }
+
+  portrait(value) {
+    return value !== undefined && portrait(value, this.study.planet_values, this.describe(value));
+  }
+
   show(name, ...content) {
     this.root.dataset.screen = name;
     this.root.replaceChildren(...content);
     this.root.scrollTop = 0;
+    this.#wakes = this.pause && performance.now() + this.pause;
   }
 
   /** A heading, paragraphs, and whatever follows them. */
   sheet(name, title, text, ...rest) {
-    const heading = html("h1", { tabindex: -1 }, title);
-    const paragraphs = text.split(/\n\s*\n/).map((paragraph) => html("p", {}, paragraph));
-    this.show(name, html("div", { class: "sheet" }, heading, paragraphs, ...rest));
+    const heading = this.line("h1", title, { tabindex: -1 });
+    const paragraphs = text.split(/\n\s*\n/).map((paragraph) => paragraph && this.line("p", paragraph));
+    this.show(name, html("div", { class: "sheet" }, heading, html("div", { class: "words" }, paragraphs), ...rest));
     (this.root.querySelector("[data-first]") ?? heading).focus({ preventScroll: true });
+  }
+
+  message(name, values, ...rest) {
+    const [title, text] = ["title", "text"].map((part) => this.say(`notices.${name}.${part}`, values));
+    this.sheet(name, title, text, ...rest);
+  }
+
+  problem(name, ...rest) {
+    this.sheet(name, this.say("problems.title"), this.say(`problems.${name}`), ...rest);
+  }
+
+  /** A message with one button. Before a round, the game's keys press it too. */
+  async notice(name, values, content = null, label = "buttons.continue") {
+    const button = this.button(label, true);
+    const press = (event) => !event.repeat && actionOf(event, this.keys) && button.click();
+    this.message(name, values, content, html("nav", {}, button));
+    if (BEFORE_A_ROUND.includes(name)) addEventListener("keydown", press);
+    await pressed(button);
+    removeEventListener("keydown", press);
+  }
+
+  /** The title, which comes before the keys are assigned. */
+  start() {
+    const button = this.button("buttons.continue", true);
+    this.sheet("start", this.say("title"), "", this.#picture(this.study.instructions[0]), html("nav", {}, button));
+    return pressed(button);
   }
 
   async instructions() {
     const pages = this.study.instructions;
     for (let index = 0; index < pages.length; ) {
       const page = pages[index];
-      const [back, next] = [index > 0 && this.#button("back"), this.#button("next", true)];
-      const buttons = html("nav", {}, back, next, html("span", { dir: "ltr" }, `${index + 1} / ${pages.length}`));
+      const [back, next] = [this.button("buttons.back"), this.button("buttons.next", true)];
+      back.disabled = index === 0; // it keeps its place, so that Next stays under the mouse
+      const buttons = html("nav", {}, back, next, html("span", {}, this.line("bdi", `${index + 1} / ${pages.length}`)));
       this.sheet("instructions", this.fill(page.title), this.fill(page.text), this.#picture(page), buttons);
-      index += await new Promise((resolve) => {
-        next.onclick = () => resolve(1);
-        if (back) back.onclick = () => resolve(-1);
-      });
+      index += (await pressed(next, back)) === next ? 1 : -1;
     }
-  }
-
-  notice(name, values) {
-    const button = this.#button("continue", true);
-    const [title, text] = ["title", "text"].map((part) => this.say(`notices.${name}.${part}`, values));
-    this.sheet(name, title, text, html("nav", {}, button));
-    return new Promise((resolve) => (button.onclick = resolve));
   }
 
   /**
@@ -68,62 +122,40 @@ export class Screens {
       await this.notice("again");
       await this.instructions();
     }
-    const fields = questions.map((question) => this.#question(question, wrong.includes(question.name)));
-    const form = html("form", {}, fields, html("nav", {}, this.#button("submit")));
-    const answers = () => Object.fromEntries(questions.map(({ name }) => [name, sendable(form.elements[name].value)]));
-    for (const [name, value] of Object.entries(draft?.load() ?? {})) {
-      if (value && form.elements[name]) form.elements[name].value = value;
-    }
-    form.oninput = (event) => {
-      event.target.closest("fieldset").querySelector(".unanswered").hidden = true;
-      draft?.save(answers());
-    };
+    const fields = questions.map((question) => fieldFor(this, question, wrong.includes(question.name)));
+    const form = html("form", { autocomplete: "off" }, fields, html("nav", {}, this.button("buttons.submit")));
     this.sheet(name, this.fill(title), this.fill(text), form);
-    return new Promise((resolve) => {
-      form.onsubmit = (event) => {
-        event.preventDefault();
-        const given = answers();
-        const open = fields.filter((_, index) => questions[index].options && !given[questions[index].name]);
-        for (const field of open) field.querySelector(".unanswered").hidden = false;
-        if (!open.length) return resolve(given);
-        open[0].querySelector("input").focus();
-        open[0].scrollIntoView({ block: "center" });
-      };
-    });
+    return answering(form, questions, draft);
   }
 
-  #button(name, first = false) {
-    return html("button", { class: name, "data-first": first }, this.say(`buttons.${name}`));
+  /** The right answers to those questions of the comprehension check that were still wrong at the last attempt. */
+  solution({ form, wrong, solution }) {
+    const answered = form.questions
+      .filter(({ name }) => wrong.includes(name))
+      .map(({ name, text, options, planet }) => {
+        const right = options.find(({ value }) => value === solution[name]);
+        const answer = [this.portrait(planet ?? right.planet), this.line("span", this.fill(right.label ?? ""))];
+        return html("section", {}, this.line("h2", this.fill(text)), html("div", { class: "options" }, answer));
+      });
+    return this.notice("solution", {}, answered);
+  }
+
+  #ignore(event) {
+    if (!event.target.closest("button, a")) return;
+    event.preventDefault();
+    event.stopPropagation();
   }
 
   #picture({ board, routes, legend }) {
-    const values = this.study.planet_values;
     if (board) return new Sky(this, board, board.start, { routes }).element;
-    const entry = (value) => html("div", { dir: "ltr" }, portrait(value, values), signed(value));
-    return legend && html("div", { class: "legend" }, values.map(entry));
-  }
-
-  #question({ name, text, options, planet, length }, wasWrong) {
-    const picture = (value) => value !== undefined && portrait(value, this.study.planet_values);
-    const inputs = options?.map(({ value, label = "", planet }) =>
-      html("label", {}, html("input", { type: "radio", name, value }), html("bdi", {}, this.fill(label)), picture(planet)),
-    );
-    const long = options?.some(({ label }) => label?.length > LONG_OPTION);
-    return html(
-      "fieldset",
-      {},
-      html("legend", {}, this.fill(text)),
-      wasWrong && html("p", { class: "remark" }, this.say("quiz.wrong")),
-      html(
-        "div",
-        { class: long ? "options long" : "options" },
-        picture(planet),
-        inputs ?? html("textarea", { name, maxlength: length, rows: 3, "aria-label": this.fill(text) }),
-      ),
-      html("p", { class: "remark unanswered", role: "alert", hidden: true }, this.say("problems.unanswered")),
-    );
+    const entry = (value) => html("div", { dir: "ltr" }, this.portrait(value), signed(value));
+    return legend && html("div", { class: "legend" }, this.study.planet_values.map(entry));
   }
 }
 
-// Half an emoji, which a length limit can leave behind, is not valid Unicode.
-const sendable = (text) => text.replace(/\p{Surrogate}/gu, "\uFFFD");
+/** Resolves to the button that is pressed. None can be pressed after that. */
+export async function pressed(...buttons) {
+  const chosen = await new Promise((resolve) => buttons.forEach((button) => (button.onclick = () => resolve(button))));
+  for (const button of buttons) button.disabled = true;
+  return chosen;
+}

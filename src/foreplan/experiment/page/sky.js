@@ -12,19 +12,27 @@ export class Sky {
   constructor(screens, board, at, { routes, labelled } = {}) {
     this.count = board.planets.length;
     this.ship = art.ship();
-    this.message = svg("g");
+    this.message = svg("g", { role: "status" });
+    this.here = screens.say("planets.here");
     const arrows = board.planets.flatMap(({ flights }, index) =>
       (routes ?? Object.keys(flights)).map((action) =>
         art.arrow(action, this.#place(index + 1), this.#place(flights[action].target), art.PLANET_RADIUS + 26),
       ),
     );
-    const planets = board.planets.map(({ value, storm }, index) => {
+    const planets = board.planets.map(({ value, storm, flights }, index) => {
       const { x, y } = this.#place(index + 1);
-      const label = [storm && screens.say("board.storm"), labelled && signed(value)].filter(Boolean);
+      const label = [storm && screens.say("board.storm"), labelled && screens.isolate(signed(value))].filter(Boolean);
+      const description = [
+        screens.say("planets.place", { place: index + 1 }),
+        screens.describe(value),
+        ...label,
+        screens.say("planets.routes", { move: flights.move.target, jump: flights.jump.target }),
+      ].join(". ");
+      const data = { "data-value": value, "data-storm": storm, "data-description": description };
       const beside = { x: Math.abs(y) < 1 ? Math.sign(x) * 45 : 0, y: (y < -1 ? -1 : 1) * (storm ? 88 : 68) };
       return svg(
         "g",
-        { class: "planet", transform: `translate(${x} ${y})`, "data-value": value, "data-storm": storm },
+        { class: "planet", transform: `translate(${x} ${y})`, role: "img", ...data },
         storm && art.storm(),
         svg("circle", { class: "halo", r: art.PLANET_RADIUS + 7 }),
         art.planet(value, screens.study.planet_values),
@@ -35,7 +43,7 @@ export class Sky {
       ...(board.noise === "high" ? asteroidField() : []),
       svg("text", { class: "tag", y: -300 }, screens.say(`board.noise_${board.noise}`)),
     ];
-    const attributes = { class: "sky", viewBox: "-480 -320 960 630", "data-noise": board.noise };
+    const attributes = { class: "sky", viewBox: "-480 -320 960 630", role: "group", "data-noise": board.noise };
     this.element = svg("svg", attributes, weather, arrows, planets, this.ship, this.message);
     this.#dock(at);
   }
@@ -76,7 +84,8 @@ export class Sky {
     this.ship.dataset.planet = planet;
     this.ship.style.transform = pose(this.#berth(planet), 0);
     for (const [index, element] of this.element.querySelectorAll(".planet").entries()) {
-      element.classList.toggle("here", index + 1 === planet);
+      const here = element.classList.toggle("here", index + 1 === planet);
+      element.setAttribute("aria-label", element.dataset.description + (here ? `. ${this.here}` : ""));
     }
   }
 
