@@ -15,8 +15,8 @@ def cache(tmp_path, monkeypatch):
 
 def weighted_sum(weights, nest=lambda function: function):
     values = np.ones(len(weights), np.float32)
-    traced = jax.jit(nest(lambda values: {"sum": values @ np.float32(weights)})).trace(values)
-    return float(program_cache.compiled(traced, {})(values)["sum"])
+    function = nest(lambda values: {"sum": values @ np.float32(weights)})
+    return float(program_cache.compiled(function, [values], {})(values)["sum"])
 
 
 NESTS = {
@@ -42,6 +42,13 @@ def test_a_program_is_compiled_once_and_a_corrupt_one_once_more(cache, monkeypat
 @pytest.mark.parametrize("nest", NESTS.values(), ids=NESTS)
 def test_programs_that_differ_in_one_of_many_constants_are_told_apart(cache, nest):
     assert [weighted_sum(1 + extra * (np.arange(20_000) == 9_000), nest) for extra in (1, 2)] == [20_001, 20_002]
+
+
+def test_programs_that_differ_in_the_arguments_that_they_ignore_are_told_apart(cache):
+    for used, length in [(0, 2), (1, 2), (0, 3)]:
+        arguments = np.float32([1, 2]), np.zeros(length, np.float32)
+        program = program_cache.compiled(lambda *arrays, used=used: 2 * arrays[used], arguments, {})
+        assert program(*arguments).tolist() == (2 * arguments[used]).tolist()
 
 
 def test_the_cache_is_bounded(cache, monkeypatch):

@@ -49,7 +49,7 @@ class _Programs:
     """A function, compiled once for each shape of its arguments."""
 
     def __init__(self, function: Callable) -> None:
-        self._jitted, self._compiling = jax.jit(function), Lock()
+        self._function, self._compiling = function, Lock()
         self._programs: dict[Any, Callable] = {}
 
     def __call__(self, *arguments: Any) -> Any:
@@ -59,7 +59,7 @@ class _Programs:
             with self._compiling:
                 if shapes not in self._programs:
                     options = CPU_OPTIONS if jax.default_backend() == "cpu" else {}
-                    self._programs[shapes] = compiled(self._jitted.trace(*arguments), options)
+                    self._programs[shapes] = compiled(self._function, arguments, options)
         return self._programs[shapes](*arguments)
 
 

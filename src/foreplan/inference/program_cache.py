@@ -6,7 +6,7 @@ JAX's own cache is not used: it can be turned on only for the whole process, and
 import hashlib
 import os
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
@@ -23,8 +23,10 @@ from foreplan.checkpoints import Checkpoints
 MOST_BYTES = 256 * 2**20
 
 
-def compiled(traced: jax.stages.Traced, options: Mapping[str, Any]) -> jax.stages.Compiled:
+def compiled(function: Callable, arguments: Sequence[Any], options: Mapping[str, Any]) -> jax.stages.Compiled:
     """The program from the cache, or else newly compiled. A cache that cannot be used costs only time."""
+    # Were unused arguments dropped, programs that use different ones could have the same text.
+    traced = jax.jit(function, keep_unused=True).trace(*arguments)
     lowered, settings = traced.lower(), cast(Any, jax.config)
     given = settings.jax_compilation_cache_dir
     if given and settings.jax_enable_compilation_cache:  # the caller has JAX's cache turned on
@@ -34,7 +36,13 @@ def compiled(traced: jax.stages.Traced, options: Mapping[str, Any]) -> jax.stage
     # Machine code suits one kind of processor, and the nodes of a cluster share a home folder.
     processor = platform.node(), platform.machine(), np.show_config("dicts").get("SIMD Extensions")
     libraries = jax.__version__, jaxlib.__version__, platform.python_version(), device.client.platform_version
-    code = lowered.as_text(), list(_constants(traced.jaxpr)), options, os.environ.get("XLA_FLAGS")
+    code = (
+        lowered.as_text(),
+        traced.jaxpr.in_avals,
+        list(_constants(traced.jaxpr)),
+        options,
+        os.environ.get("XLA_FLAGS"),
+    )
     key = [code, libraries, processor, device, device.device_kind]
     if stored := cache.load(key):
         with suppress(Exception):
