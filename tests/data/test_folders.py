@@ -160,7 +160,8 @@ def test_bad_paths(tmp_path):
 def test_the_record_and_description(tmp_path, write_study):
     study = read(write_study(tmp_path, "HC/1", "HC/2", "AUD/3"), exclude=["2"], blocks=[1, 2, 4])
     assert study.inputs == {
-        str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in tmp_path.rglob("*.json")
+        str(path.relative_to(tmp_path.parent)): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in tmp_path.rglob("*.json")
     }
     assert json.loads(json.dumps(study.options))["blocks"] == "1-2,4"
     jumps = (study.trials["action"] == "jump").sum()

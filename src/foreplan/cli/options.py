@@ -27,6 +27,12 @@ Covariates = Annotated[list[Path] | None, option("A table with a row per partici
 Exclude = Annotated[Path | None, option("A list of IDs to leave out.", "FILE")]
 Blocks = Annotated[str | None, option("The blocks to use, such as 21-140. Default: all.", "RANGES")]
 Sessions = Annotated[bool, flag("--sessions", "Folders name sessions of the same people, not groups.")]
+Id = Annotated[
+    list[str] | None,
+    typer.Option("--id", help="The column of IDs, in the tables that have it. Repeatable.", metavar="COLUMN"),
+]
+Missing = Annotated[list[str] | None, option("A code for a missing value, such as 999 or age=99. Repeatable.", "CODE")]
+Keep = Annotated[list[str] | None, option("A further column to store and test. Repeatable.", "COLUMN")]
 SkipDamaged = Annotated[bool, flag("--skip-damaged", "Go on without damaged logs.")]
 
 STRATEGIES = (

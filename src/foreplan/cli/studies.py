@@ -25,6 +25,9 @@ def check(
     blocks: shared.Blocks = None,
     sessions: shared.Sessions = False,
     skip_damaged: shared.SkipDamaged = False,
+    id: shared.Id = None,
+    missing: shared.Missing = None,
+    keep: shared.Keep = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Read and check logs, say what they hold, and write the trial table."""
@@ -38,6 +41,9 @@ def check(
         blocks=blocks,
         sessions=sessions,
         skip_damaged=skip_damaged,
+        id=id,
+        missing=missing,
+        keep=keep,
     )
     print("\n".join(describe(study)))
     if out is not None:
@@ -72,6 +78,9 @@ def fit(
     blocks: shared.Blocks = None,
     sessions: shared.Sessions = False,
     skip_damaged: shared.SkipDamaged = False,
+    id: shared.Id = None,
+    missing: shared.Missing = None,
+    keep: shared.Keep = None,
     chains: Annotated[int, option("The number of chains.")] = 4,
     min_ess: Annotated[float, option("The bulk ESS to reach.")] = 400,
     max_r_hat: Annotated[float, option("The R-hat to reach.")] = 1.01,
@@ -84,7 +93,6 @@ def fit(
     from foreplan.fitting.results import FILES
 
     priors = shared.assignments("--prior", prior, several=True)
-    require_free(out, FILES, overwrite)
     study = foreplan.read(
         paths,
         task=task,
@@ -93,7 +101,11 @@ def fit(
         blocks=blocks,
         sessions=sessions,
         skip_damaged=skip_damaged,
+        id=id,
+        missing=missing,
+        keep=keep,
     )
+    require_free(out, FILES, overwrite, inputs=study.sources)
     print("\n".join(describe(study)), flush=True)
     result = foreplan.fit(
         study,
@@ -116,8 +128,8 @@ def fit(
         out=out,
         overwrite=overwrite,
     )
-    for own in result.run["left_out"][len(study.left_out) :]:
-        print(f"Left out of the fit: {own['participant']}: {own['reason']}")
+    for person in result.run["left_out"][len(study.left_out) :]:
+        print(f"Left out of the fit: {person['participant']}: {person['reason']}")
     _conclude(result, out, len(study.notes))
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foreplan.data.missing_codes import suspected_code
 from foreplan.data.study import Study, some_of
 from foreplan.tasks import compile_blocks
 
@@ -35,6 +36,9 @@ def describe(study: Study) -> list[str]:
         amounts = np.unique(rules.cost[..., index][rules.available[..., index]])
         costs.append(f"{name} {some_of((f'{amount:g}' for amount in amounts), ' or ')}")
     lines.append(f"Costs: {', '.join(costs) if rules.cost.any() else 'none'}")
+    if study.unnamed:
+        lines.append(f"Stored and tested only if a formula or --keep names them: {some_of(study.unnamed, most=30)}")
+    lines += filter(None, (suspected_code(study, name) for name in ("group", *study.unnamed) if name in trials))
     lines += study.notes
     lines.append(f"Left out: {len({each.participant for each in study.left_out}) or 'nobody'}")
     return lines + [f"  {participant}: {reason}" for participant, reason in study.left_out]

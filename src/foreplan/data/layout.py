@@ -15,6 +15,7 @@ from foreplan.errors import InputError
 Folders = tuple[str, ...]
 
 _ID_PREFIX = re.compile(r"(subject|subj|sub|participant|part|vpn|vp|id|p)[-_ ]?", re.I)
+_JATOS_RESULT = re.compile(r"study[-_]result[-_]\d+|comp[-_]result[-_]\d+")
 _SESSION_NAME = re.compile(
     r"(t|ses|session|visit|day|week|wave)[-_ ]?\d\d?|pre|post|baseline|follow.?up|(re)?test", re.I
 )
@@ -25,7 +26,7 @@ def label_by_folder(logs: Sequence[Log], telling: Sequence[Log], sessions: bool)
     folders = _shared_folders([log for log in logs if log.path is not None])
     if sessions:
         unnamed = [log for log in telling if log in folders and log.session is None]
-        repeats = [_first_difference(folders[log] for log in own) for own in _by_participant(unnamed)]
+        repeats = [_first_difference(folders[log] for log in same) for same in _by_participant(unnamed)]
         level = min(filter(None, repeats), default=_first_difference(folders[log] for log in unnamed))
         if level:
             _refuse_swapped(unnamed)
@@ -36,27 +37,31 @@ def label_by_folder(logs: Sequence[Log], telling: Sequence[Log], sessions: bool)
     level = _first_difference(folders[log] for log in unnamed)
     if not level:
         return
-    moves = any(len({_name_at(folders[log], level) for log in own}) > 1 for own in _by_participant(unnamed))
-    if not (moves and any(log.session for log in unnamed)):
+    moves = any(len({_name_at(folders[log], level) for log in same}) > 1 for same in _by_participant(unnamed))
+    members = grouped(unnamed, lambda log: _name_at(folders[log], level))
+    # A folder for each person, under a name such as a date or a serial number, is that person's own.
+    personal = len(members) > 2 and all(len(_by_participant(logs)) == 1 for logs in members)
+    if not personal and not (moves and any(log.session for log in unnamed)):
         for log, parts in folders.items():
             log.group = log.group or _name_at(parts, level)
 
 
 def _shared_folders(logs: Sequence[Log]) -> dict[Log, Folders]:
-    """Each log's folders from the top of the file system, without the participant's own."""
+    """Each log's folders from the top of the file system, without the participant's own and JATOS's."""
     paths = {log: Path(os.path.abspath(log.source)).parts[:-1] for log in logs}
+    paths = {log: tuple(name for name in parts if not _JATOS_RESULT.fullmatch(name)) for log, parts in paths.items()}
     occupants = defaultdict(set)
     for log, parts in paths.items():
         for depth in range(len(parts)):
             occupants[parts[: depth + 1]].add(log.participant)
     folders = {}
     for log, parts in paths.items():
-        own = [
+        personal = [
             depth
             for depth, name in enumerate(parts)
             if len(occupants[parts[: depth + 1]]) == 1 and _is_named_after(name, log)
         ]
-        folders[log] = parts[: own[-1]] + parts[own[-1] + 1 :] if own else parts
+        folders[log] = parts[: personal[-1]] + parts[personal[-1] + 1 :] if personal else parts
     return folders
 
 

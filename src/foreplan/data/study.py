@@ -40,7 +40,9 @@ class Study:
     session, block and step. It always has `participant`, `block`, `step`, `steps`, the task's columns and condition,
     `state`, `action` (missing: no response) and `next_state`. `inputs` maps each file read to its SHA-256, `options`
     holds the reading options as JSON values, and `notes` are sentences about the reading. `sources` are the absolute
-    paths of the files that were read, so that no output replaces them; they are never stored.
+    paths of the files that were read, so that no output replaces them; they are never stored. `unnamed` are
+    the columns of the user's tables that were not asked for. A formula may name them; otherwise they are neither stored
+    nor tested, since they could identify people.
     """
 
     task: Task
@@ -50,6 +52,7 @@ class Study:
     inputs: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
     sources: tuple[Path, ...] = ()
+    unnamed: tuple[str, ...] = ()
 
     @property
     def block_key(self) -> list[str]:
@@ -75,10 +78,18 @@ class Study:
             raise nobody_left(reasons.values())
         return replace(self, trials=kept, left_out=(*self.left_out, *(LeftOut(*item) for item in reasons.items())))
 
+    def narrowed(self, named: Iterable[str] = ()) -> "Study":
+        """The study less its `unnamed` columns, except these."""
+        if not self.unnamed:
+            return self
+        return replace(
+            self, trials=self.trials.drop(columns=list({*self.unnamed} - {*named}), errors="ignore"), unnamed=()
+        )
+
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Write the trial table as `trials.csv`."""
-        with staged(Path(folder), ("trials.csv",), overwrite) as scratch:
-            write_table(self.trials, scratch / "trials.csv")
+        """Write the trial table as `trials.csv`, without the `unnamed` columns."""
+        with staged(folder, ("trials.csv",), overwrite, inputs=self.sources) as scratch:
+            write_table(self.narrowed().trials, scratch / "trials.csv")
 
     def __repr__(self) -> str:
         return f"Study({self.task.name}: {len(self.participants)} participants, {len(self.trials)} steps)"

@@ -1,6 +1,6 @@
-"""Columns of a study as predictors: factors in orthonormal contrasts, numbers standardised."""
+"""Columns of a study as predictors: factors and two-valued numbers in orthonormal contrasts, others standardised."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -8,11 +8,18 @@ import numpy as np
 import pandas as pd
 
 from foreplan.data import Study
+from foreplan.data.missing_codes import require_no_code
+from foreplan.data.privacy import SCORES
+from foreplan.data.study import some_of
+from foreplan.data.tables.trials import own_columns
 from foreplan.errors import InputError, unknown
 from foreplan.model.formula import Term, Variable
 from foreplan.model.task_predictors import TASK_PREDICTORS
 
 MAX_LEVELS = 12
+FEW_CODES = 8
+OUTLIER_SHARE, OUTLIER_SDS = 0.25, 4
+"""A value carries an effect if it has this share of the variance, and lies this far from the other values."""
 ALWAYS_FACTORS = ("group", "session", "steps", "start", "state")
 
 
@@ -21,6 +28,7 @@ class Predictor:
     """A variable's value in each row of `study.blocks`: a level's index for a factor, and else a standard score.
 
     `within` says whether it varies within any participant, and `by_block` whether it does within any session.
+    `notes` say what the user should check about the column.
     """
 
     variable: Variable
@@ -28,6 +36,7 @@ class Predictor:
     levels: tuple[str, ...] | None
     within: bool
     by_block: bool
+    notes: tuple[str, ...] = ()
 
     @property
     def labels(self) -> list[str]:
@@ -58,7 +67,7 @@ def term_columns(
 def term_labels(term: Term, predictors: Mapping[Variable, Predictor]) -> list[tuple[str, ...]]:
     labels: list[tuple[str, ...]] = [()]
     for variable in term:
-        labels = [(*label, own) for label in labels for own in predictors[variable].labels]
+        labels = [(*label, last) for label in labels for last in predictors[variable].labels]
     return labels
 
 
@@ -86,6 +95,9 @@ def incomplete(study: Study, variables: Sequence[Variable]) -> dict[str, str]:
 def make_predictor(study: Study, variable: Variable) -> Predictor:
     """Encode a column. A block's value is that of its first step, when the plan is made."""
     blocks, column = study.blocks, study.blocks[variable.column]
+    fixed = {*own_columns(study.task), "start", *TASK_PREDICTORS} - {"group"}
+    if variable.column not in fixed:
+        require_no_code(study, variable.column)
     if column.nunique() < 2:
         raise InputError(f"The predictor {variable} is constant in this study (always {column.iloc[0]}).")
     within, by_block = (
@@ -95,16 +107,53 @@ def make_predictor(study: Study, variable: Variable) -> Predictor:
     numeric = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
     if variable.transform not in (None, "C") and not numeric:
         raise InputError(f"{variable.transform}({variable.column}) needs numbers. {_first_text(study, column)}")
-    listed = [own.name for own in study.task.columns if own.values is not None]
+    listed = [each.name for each in study.task.columns if each.values is not None]
     named = variable.transform is None and variable.column in (*ALWAYS_FACTORS, *listed)
-    if variable.transform == "C" or named or not numeric:
+    two_valued = column.nunique() == 2 and variable.transform != "scale"
+    if variable.transform == "C" or named or two_valued or not numeric:
         levels = _levels(study, variable, column)
         labels = tuple(f"{level:g}" if isinstance(level, float) else str(level) for level in levels)
-        return Predictor(variable, pd.Index(levels).get_indexer(column), labels, within, by_block)
+        values = pd.Index(levels).get_indexer(column)
+        notes = () if within else tuple(_lone_levels(study, variable, values, labels))
+        return Predictor(variable, values, labels, within, by_block, notes)
     participant = pd.factorize(blocks["participant"])[0]
     unit = np.arange(len(blocks)) if within else participant
     numbers = _transformed(study, variable, column.groupby(unit).first().astype(float))
-    return Predictor(variable, ((numbers - numbers.mean()) / numbers.std())[unit], None, within, by_block)
+    scores = (numbers - numbers.mean()) / numbers.std()
+    notes = tuple(_outliers(study, variable, scores, unit))
+    if variable.transform is None and variable.column not in {*fixed, *SCORES} and _like_codes(numbers):
+        codes = ", ".join(f"{code:g}" for code in np.unique(numbers))
+        notes += (
+            f"{variable} has only the values {codes}, and was taken as a scale. "
+            f"If they stand for categories, write C({variable}).",
+        )
+    return Predictor(variable, scores[unit], None, within, by_block, notes)
+
+
+def _like_codes(numbers: np.ndarray) -> bool:
+    distinct = np.unique(numbers)
+    return len(distinct) <= min(FEW_CODES, len(numbers) - 1) and not (distinct % 1).any()
+
+
+def _outliers(study: Study, variable: Variable, scores: np.ndarray, unit: np.ndarray) -> Iterator[str]:
+    """A sentence for each value that few have, and that has much of the leverage on the slope."""
+    values, counts = np.unique(scores, return_counts=True)
+    shares, few = counts * values**2 / len(scores), counts <= max(1, len(scores) / 10)
+    for value, share in zip(*(each[few & (shares > OUTLIER_SHARE)] for each in (values, shares)), strict=True):
+        others = scores[np.abs(scores) < abs(value) * 0.75]  # without any second outlier, which would hide the first
+        if len(others) > max(3, 0.75 * len(scores)) and abs(value - others.mean()) > OUTLIER_SDS * others.std(ddof=1):
+            rows = study.blocks[scores[unit] == value]
+            yield (
+                f"The effect of {variable} rests on the value {rows[variable.column].iloc[0]:g} of participant "
+                f"{some_of(rows['participant'].unique())}, which makes {share:.0%} of its variance. "
+                f"Check that value, or write rank({variable.column})."
+            )
+
+
+def _lone_levels(study: Study, variable: Variable, values: np.ndarray, labels: Sequence[str]) -> Iterator[str]:
+    for level, people in study.blocks["participant"].groupby(values).unique().items():
+        if len(people) == 1:
+            yield f"Only participant {people[0]} has {variable} {labels[level]}, so its effect rests on one person."
 
 
 def _levels(study: Study, variable: Variable, column: pd.Series) -> list:

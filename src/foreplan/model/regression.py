@@ -17,7 +17,7 @@ MAX_COLUMNS = 100
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """The study less those who lack a predictor, its predictors, and the terms of each formula that was settled."""
+    """The study less those who lack a predictor and the columns that nobody named, its predictors, and their terms."""
 
     study: Study
     predictors: Mapping[Variable, Predictor]
@@ -63,9 +63,10 @@ def make_regression(
             raise unknown("outcome", outcome, ["depth", *outcomes])
         if outcome in formulas:
             raise InputError(f"There are two formulas for {outcome}. Put all its predictors in one.")
-        study = with_task_predictors(study, [own.column for term in terms for own in term], meta or MetaSettings())
+        study = with_task_predictors(study, [each.column for term in terms for each in term], meta or MetaSettings())
         formulas[outcome] = tuple(tuple(find_column(study, variable) for variable in term) for term in terms)
     study = study.without(incomplete(study, _variables(formulas)))
+    study = study.narrowed(variable.column for variable in _variables(formulas))
     by_default = "depth" not in formulas
     if by_default:
         study = study.without(incomplete(study, _varied(study)))
@@ -86,9 +87,8 @@ def make_regression(
         if redundant:
             names = ", ".join(map(term_name, redundant))
             notes.append(f"The default formula leaves out {names}, which this study cannot tell from its other terms.")
-    return Regression(
-        study, {variable: predictors[variable] for variable in _variables(formulas)}, formulas, tuple(notes)
-    )
+    used = {variable: predictors[variable] for variable in _variables(formulas)}
+    return Regression(study, used, formulas, (*notes, *(note for each in used.values() for note in each.notes)))
 
 
 def _variables(formulas: Mapping[str, tuple[Term, ...]]) -> list[Variable]:

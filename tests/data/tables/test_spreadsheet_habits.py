@@ -45,7 +45,9 @@ def values(trials, covariates, name):
         ("ID,sex,age\np1,f,NA\np2,NA,30\np3,m,40", None),
         ("ID,sex\np1,f\np2,#N/A\np3,m", None),
         ('"ID","sex"\n"p1","f"\n"p2","NA"\n"p3","m"', "NA"),
-        ("ID,sex,age\np1,f,\np2,NA,30\np3,m,40", "NA"),
+        ("ID,sex,age\np1,f,\np2,NA,30\np3,m,40", None),
+        ("ID,sex\np1,f\np2,n/a\np3,m", None),
+        ("ID,sex\np1,f\np2,.\np3,m", None),
     ],
 )
 def test_a_programs_mark_for_missing_text_is_no_level(trials, file, text, second):

@@ -59,8 +59,8 @@ def _comparisons(own: Breakdown, between: Sequence[Factor]) -> Iterator[Result]:
 
 
 def _correlations(study: Study, people: People, overall: Sequence[Breakdown]) -> Iterator[Result]:
-    """Each measure with the later ones, and with every number that describes a participant."""
-    skipped = [*own_columns(study.task), "start", *(f"right_{question}" for question in QUESTIONS)]
+    """Each measure with the later ones, and with every score or named number that describes a participant."""
+    skipped = [*own_columns(study.task), "start", *study.unnamed, *(f"right_{question}" for question in QUESTIONS)]
     blocks = study.blocks.drop(columns=skipped, errors="ignore").select_dtypes("number")
     constant = {str(name): people.constant(column) for name, column in blocks.items()}
     covariates = [(name, own.to_numpy(float, na_value=np.nan)) for name, own in constant.items() if own is not None]

@@ -112,7 +112,9 @@ def join_debriefings(study: Study, beside: dict[Log, list[Path]]) -> Study:
     unscored = (
         scores["debrief" + UNSCORED].str.replace(r"(; )?the right \w+ is not known", "", regex=True).str.strip("; ")
     )
-    named = [f"{log.participant} ({own})" for log, own in zip(found, unscored.fillna(""), strict=True) if own]
+    # Notes are stored, and a typed answer could be anything.
+    unscored = unscored.fillna("").str.replace(r""" is ('(\\.|[^'\\])*'|"(\\.|[^"\\])*")""", " is unusable", regex=True)
+    named = [f"{log.participant} ({answers})" for log, answers in zip(found, unscored, strict=True) if answers]
     notes += [f"Debriefing answers left unscored: {some_of(named, most=5)}."] * bool(named)
     trials = study.trials
     row = _rows(study, list(found))

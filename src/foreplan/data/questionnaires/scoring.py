@@ -54,6 +54,7 @@ def score(
     given = {"key": key, "lowest": lowest, "codes": codes, "keys": keys, "prefix": prefix}
     if foreign := [option for option, value in given.items() if value is not None and option not in own]:
         raise InputError(f"{name} has no option {foreign[0]}. Its options are {', '.join(own)} and id.")
+    inputs = [os.path.expanduser(file) for file in (answers, key) if isinstance(file, str | os.PathLike)]
     if name == "bis15":
         given["key"] = as_mapping(read_key(key))
     path = Path(answers).expanduser() if isinstance(answers, str | os.PathLike) else None
@@ -68,7 +69,7 @@ def score(
     except InputError as error:
         raise InputError(f"{path}: {error}" if path else str(error)) from None
     if out is not None:
-        _save(scores, Path(out).expanduser(), path, overwrite)
+        _save(scores, Path(out).expanduser(), list(filter(os.path.isfile, inputs)), overwrite)
     return scores
 
 
@@ -78,12 +79,8 @@ def unscored(scores: pd.DataFrame) -> list[str]:
     return [f"{participant}: {own}" for participant, own in faults.items()]
 
 
-def _save(scores: pd.DataFrame, out: Path, source: Path | None, overwrite: bool) -> None:
+def _save(scores: pd.DataFrame, out: Path, inputs: list[str], overwrite: bool) -> None:
     if out.is_dir() or out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the scores go into a CSV file, so give a name that ends in .csv.")
-    if out.exists() and source and out.samefile(source):
-        raise InputError(f"{out} holds the answers themselves. Write the scores to another file.")
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} exists. Choose another name, or replace it with --overwrite (Python: overwrite=True).")
-    with staged(out.parent, (), overwrite) as scratch:
+    with staged(out.parent, (), overwrite, inputs=inputs) as scratch:
         write_table(scores, scratch / out.name)

@@ -9,11 +9,11 @@ from foreplan.data import database_log
 from foreplan.data.readers import browser, energy, jspsych
 from foreplan.data.readers.recording import Recording
 from foreplan.data.tables import sheets
+from foreplan.data.tables.sheets import WRITTEN_TABLE
 from foreplan.data.tables.trials import found_header
 from foreplan.errors import InputError
 from foreplan.tasks import Task
 
-WRITTEN_TABLE = "trials.csv"
 RECORDINGS = (
     (database_log.recognises, database_log.read),
     (jspsych.recognises, jspsych.read),
@@ -47,6 +47,8 @@ def find_candidates(roots: Sequence[Path], task: Task | None) -> tuple[list[Cand
     for root in sorted(roots, key=lambda root: (os.path.isdir(root), len(root.absolute().parts))):
         if not os.path.exists(root):
             raise InputError(f"{root}: no such file or folder.")
+        if not root.is_dir():
+            sheets.require_unpacked(root)
         for path in _walk(root) if root.is_dir() else [root]:
             files.setdefault(os.path.abspath(path), Candidate(path, root))
     candidates, others = [], []

@@ -80,6 +80,5 @@ def read(path: Path) -> Recording:
     if {"points", "points_after"} <= present:
         trials["reward"] = cells.numbers(sheet, "points_after") - cells.numbers(sheet, "points")
     if "reaction_time" in present:
-        trials["rt"] = cells.numbers(sheet, "reaction_time")
-        cells.refuse(sheet, "reaction_time", trials["rt"].to_numpy() < 0, "is negative")
+        trials["rt"] = cells.seconds(sheet, "reaction_time", trials["participant"])
     return Recording(ENERGY, Table(ENERGY, trials, sheet.sha256))

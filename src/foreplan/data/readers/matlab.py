@@ -1,8 +1,11 @@
 """The reader of MATLAB logs of the noisy-jump task."""
 
 import io
+import pickle
 import re
 import struct
+import subprocess
+import sys
 import warnings
 import zlib
 from pathlib import Path
@@ -30,9 +33,11 @@ _SCRATCH_NAME = re.compile(r"(te?mp_?(data)?|matlab)([ -].*)?\.mat", re.I)
 _USUAL_COSTS = (2.0, 5.0)
 _TRAINING_BLOCKS = 20
 _HEADER_BYTES = 128
-_MATRIX, _COMPRESSED = 14, 15
-_PLAIN_CLASSES, _SPARSE, _COMPLEX = range(4, 16), 5, 0x800
-_ELEMENT_TYPES = frozenset({1, 2, 3, 4, 5, 6, 7, 9, 12, 13, _MATRIX, 16, 17, 18})
+_COMPRESSED = 15
+_LOAD = (
+    "import io, pickle, sys; from scipy.io import loadmat; "
+    "pickle.dump(loadmat(io.BytesIO(sys.stdin.buffer.read()), variable_names=['data']), sys.stdout.buffer)"
+)
 
 
 def is_scratch_name(name: str) -> bool:
@@ -96,7 +101,11 @@ def _load(content: bytes) -> Any:
     try:
         if content.startswith(b"MATLAB 7.3"):
             return _refuse_hdf5_log(content)
-        _check_elements(content)
+        if not _has_checksums(content):  # damage can then crash SciPy's reader, so another process runs it
+            child = subprocess.run([sys.executable, "-P", "-c", _LOAD], input=content, capture_output=True)
+            if child.returncode:
+                raise ValueError("its structure is broken")
+            return _plain(pickle.loads(child.stdout).get("data"))
         with warnings.catch_warnings(action="ignore"):
             return _plain(loadmat(io.BytesIO(content), variable_names=["data"]).get("data"))
     except InputError:
@@ -113,47 +122,20 @@ def _refuse_hdf5_log(content: bytes) -> None:
             raise InputError("it is in MATLAB's 7.3 format. Save it again with save(name, 'data', '-v7').")
 
 
-def _check_elements(content: bytes) -> None:
-    """Verify lengths and checksums, and bound the unpacked size. SciPy does neither before it interprets the bytes."""
-    if not content.startswith(b"MATLAB"):
-        return
+def _has_checksums(content: bytes) -> bool:
+    """Whether every variable is compressed, as MATLAB saves them. SciPy neither verifies nor bounds them beforehand."""
     order = "<" if content[_HEADER_BYTES - 2 : _HEADER_BYTES] == b"IM" else ">"
-    place, room = _HEADER_BYTES, limits.LOG_BYTES
-    if len(content) <= place:
-        raise ValueError("it is cut short")
-    while place < len(content):
+    place, room, kinds = _HEADER_BYTES, limits.LOG_BYTES, set[bool]()
+    while place < len(content) and content.startswith(b"MATLAB"):
         kind, size = struct.unpack_from(f"{order}II", content, place)
-        place += 8 + size
-        if place > len(content):
-            raise ValueError("it is cut short")
-        if kind != _COMPRESSED:
-            _check_matrix(memoryview(content)[place - size : place], order)
-        else:
+        place, kinds = place + 8 + size, kinds | {kind == _COMPRESSED}
+        if kind == _COMPRESSED and room >= 0:
             room -= len(zlib.decompressobj().decompress(content[place - size : place], room + 1))
-            if room < 0:
-                raise limits.TooLargeError(
-                    f"more than {limits.LOG_BYTES // limits.MB} MB when unpacked, which is the limit."
-                )
-
-
-def _check_matrix(matrix: memoryview, order: str) -> None:
-    """An uncompressed variable has no checksum, and SciPy's reader crashes on one whose elements are out of place."""
-    place, kinds = 0, []
-    while place < len(matrix):
-        kind, size = struct.unpack_from(f"{order}II", matrix, place)
-        if kind >> 16:  # a small element, whose size and data are inside the tag
-            kind, size = kind & 0xFFFF, 0
-        if kind not in _ELEMENT_TYPES or place + 8 + size > len(matrix):
-            raise ValueError("its structure is broken")
-        if kind == _MATRIX:
-            _check_matrix(matrix[place + 8 : place + 8 + size], order)
-        kinds.append(kind)
-        place += 8 + size + -size % 8
-    flags = struct.unpack_from(f"{order}I", matrix, 8)[0] if kinds else 0
-    if flags & 0xFF in _PLAIN_CLASSES:  # flags, shape, name, values, and perhaps imaginary parts
-        needed = 4 + bool(flags & _COMPLEX) + 2 * (flags & 0xFF == _SPARSE)
-        if _MATRIX in kinds or len(kinds) < needed:
-            raise ValueError("its structure is broken")
+    if room < 0:
+        raise limits.TooLargeError(f"more than {limits.LOG_BYTES // limits.MB} MB when unpacked, which is the limit.")
+    if content.startswith(b"MATLAB") and (place > len(content) or not kinds):
+        raise ValueError("it is cut short")
+    return kinds == {True}
 
 
 def _plain(value: Any) -> Any:

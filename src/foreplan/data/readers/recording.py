@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from foreplan.data.tables.conventions import Conventions
 from foreplan.data.tables.trials import ROW, Table, read_table
 from foreplan.errors import InputError
 from foreplan.tasks import Task
@@ -15,12 +16,17 @@ ATTENTION = ("tab_leaves", "away", "reloaded")
 
 
 class Recording(NamedTuple):
-    """`table` is None if nobody has made a choice. `idle` are those who started, but have made none."""
+    """`table` is None if nobody has made a choice, and `task` if nothing is readable.
 
-    task: Task
+    `idle` are those who started, but have made none. `damaged` has a participant and a message for each part of
+    the file that could not be read.
+    """
+
+    task: Task | None
     table: Table | None
     idle: Sequence[str] = ()
     notes: Sequence[str] = ()
+    damaged: Sequence[tuple[str, str]] = ()
 
 
 def checked_table(path: Path, trials: pd.DataFrame, task: Task, sha256: str) -> Table | None:
@@ -28,7 +34,7 @@ def checked_table(path: Path, trials: pd.DataFrame, task: Task, sha256: str) -> 
     if trials.empty:
         return None
     try:
-        table = read_table(trials, task)
+        table = read_table(trials.rename(columns={"rt": "rt_s"}), task, Conventions())
     except InputError as error:
         raise InputError(f"{path}: among its steps{str(error).removeprefix('The trial table')}") from error
-    return Table(task, table.trials.assign(**{ROW: 0}), sha256)
+    return Table(task, table.trials.drop(columns="rt_s", errors="ignore").assign(**{ROW: 0}), sha256)

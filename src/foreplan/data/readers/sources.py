@@ -12,9 +12,13 @@ import pandas as pd
 
 from foreplan.data import limits
 from foreplan.data.readers import browser, matlab
-from foreplan.data.readers.discovery import WRITTEN_TABLE, Candidate, find_candidates, origin
+from foreplan.data.readers.discovery import Candidate, find_candidates, origin
 from foreplan.data.readers.space_log import Played, played_steps, trial_rows
+from foreplan.data.study import some_of
 from foreplan.data.tables.cells import as_text, name_as_text
+from foreplan.data.tables.conventions import Conventions
+from foreplan.data.tables.identity import common_spellings
+from foreplan.data.tables.sheets import WRITTEN_TABLE
 from foreplan.data.tables.trials import ROW, Table, own_columns, read_table
 from foreplan.errors import InputError
 from foreplan.tasks import Task
@@ -34,14 +38,15 @@ class Sources:
     passed_over: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     inputs: dict[str, str] = field(default_factory=dict)
+    unnamed: set[str] = field(default_factory=set)
 
 
-def from_frame(frame: pd.DataFrame, task: Task | None) -> Sources:
-    table = read_table(frame, task)
-    return Sources(table.task, table.trials.assign(**{FILE: 0}), [None])
+def from_frame(frame: pd.DataFrame, task: Task | None, conventions: Conventions) -> Sources:
+    table = read_table(frame, task, conventions)
+    return Sources(table.task, table.trials.assign(**{FILE: 0}), [None], unnamed=set(table.unnamed))
 
 
-def from_paths(roots: Sequence[Path], task: Task | None) -> Sources:
+def from_paths(roots: Sequence[Path], task: Task | None, conventions: Conventions) -> Sources:
     candidates, others = find_candidates(roots, task)
     sources = Sources(passed_over=others)
     for file in [file for file in candidates if matlab.is_scratch_name(file.path.name) and [file.path] != list(roots)]:
@@ -52,7 +57,7 @@ def from_paths(roots: Sequence[Path], task: Task | None) -> Sources:
     tables = []
     for file in _without_outputs([file for file in candidates if not file.is_log], logs, sources):
         try:
-            if table := _read_table(file, task, sources):
+            if table := _read_table(file, task, conventions, sources):
                 tables.append((file, table))
         except InputError as error:
             if file.named and len(roots) == 1:
@@ -68,6 +73,7 @@ def from_paths(roots: Sequence[Path], task: Task | None) -> Sources:
         raise InputError(f"These are data of different tasks: {found}. Choose one with --task (Python: task=).")
     sources.task = task or next(iter(examples.values()))[1]
     frames = [_log_rows(sources.task, logs, sources)] if logs else []
+    _spell_alike([*frames, *(table.trials for _, table in tables)], sources)
     _add_tables(frames, tables, sources)
     sources.trials = _stack(sources.task, frames)
     return sources
@@ -104,17 +110,18 @@ def _read_log(file: Candidate, task: Task | None, sources: Sources) -> Played | 
     return played
 
 
-def _read_table(file: Candidate, task: Task | None, sources: Sources) -> Table | None:
+def _read_table(file: Candidate, task: Task | None, conventions: Conventions, sources: Sources) -> Table | None:
     """The rows of a trial table or a recording. If there are none, `sources` records why."""
     if file.reader is None:
-        return read_table(file.path, task)
+        return read_table(file.path, task, conventions)
     recording = file.reader(file.path)
-    if task is not None and recording.task.column_names != task.column_names:
+    if task and recording.task and recording.task.column_names != task.column_names:
         sources.passed_over.append(file.path)
         return None
-    if recording.table is None and file.named and not recording.idle:
+    if recording.table is None and file.named and not recording.idle and not recording.damaged:
         raise InputError(f"{file.path}: nobody has started yet.")
     sources.rowless += [(file.path, participant, None) for participant in recording.idle]
+    sources.rowless += [(file.path, participant, damage) for participant, damage in recording.damaged]
     sources.notes += recording.notes
     return recording.table
 
@@ -124,6 +131,23 @@ def _log_rows(task: Task, logs: Sequence[tuple[Candidate, Played]], sources: Sou
     file_of = np.repeat(np.arange(len(logs)), [len(log.columns["step"]) for _, log in logs])
     participants = pd.array([_participant_of(file.path) for file, _ in logs], dtype="str").take(file_of)
     return trial_rows(task, [log for _, log in logs]).assign(participant=participants, **{FILE: file_of, ROW: 0})
+
+
+def _spell_alike(frames: Sequence[pd.DataFrame], sources: Sources) -> None:
+    """Give one spelling to an ID, group or session that has lost its zeros or changed its case in some file."""
+    for column in ("participant", "group", "session"):
+        having, files = [frame for frame in frames if column in frame], []
+        for frame in having:
+            names = frame[column].dropna()
+            files += list(names.groupby(frame[FILE]).unique()) if FILE in frame else [names.unique()]
+        if not (spelling := common_spellings(files)):
+            continue
+        for frame in having:
+            frame[column] = frame[column].map(spelling).fillna(frame[column]).astype("str")
+        if column == "participant":
+            sources.rowless = [(path, spelling.get(name, name), damage) for path, name, damage in sources.rowless]
+        pairs = some_of(f"{name} is {best}" for name, best in sorted(spelling.items()))
+        sources.notes.append(f"The files spell a {column} in several ways: {pairs}.")
 
 
 def _without_outputs(
@@ -162,10 +186,11 @@ def _add_tables(frames: list[pd.DataFrame], tables: Sequence[tuple[Candidate, Ta
         if may_repeat(file) and known and all(steps[person] <= seen[person] for person in known):
             _pass_over_table(file, "it repeats other files' trials", sources)
             continue
-        for person, own in steps.items():
-            seen[person] |= own
+        for person, hashes in steps.items():
+            seen[person] |= hashes
         frames.append(table.trials.assign(**{FILE: len(sources.paths)}))
         sources.paths.append(file.path)
+        sources.unnamed.update(table.unnamed)
         sources.inputs[str(file.path)] = str(table.sha256)
 
 
@@ -175,7 +200,7 @@ def _steps_by_person(trials: pd.DataFrame, people: set[str]) -> dict[str, set[in
         return {}
     hashes = pd.util.hash_pandas_object(trials[["block", "step", "state", "action"]], index=False).to_numpy()
     rows = trials.groupby("participant").indices
-    return {person: set(hashes[own].tolist()) for person, own in rows.items() if person in people}
+    return {person: set(hashes[places].tolist()) for person, places in rows.items() if person in people}
 
 
 def _pass_over_table(file: Candidate, reason: str, sources: Sources) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,13 @@ import pandas as pd
 
 from foreplan.data.tables.sheets import Sheet
 
-NO_VALUE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!", ".", "-", "–", "—"})
-"""What stands for a missing value where a number or a listed value is expected. In text, most of these are levels."""
-_NO_LEVEL = ("#N/A", "#NULL!", "<NA>", "NaN", "nan")
-"""What only a program writes, and only for a missing value."""
+_NO_LEVEL = frozenset({"n/a", "n.a.", "#n/a", "#nv", "<na>", "nan", "#null!", "?", "consent_revoked", "data_expired"})
+"""What stands for a missing value anywhere. The last two are Prolific's."""
+_PERHAPS_LEVEL = frozenset({"na", "null", ".", "-", "–", "—"})
+NO_VALUE = _NO_LEVEL | _PERHAPS_LEVEL | {""}
+"""What stands for a missing value where a number or a listed value is expected."""
+SLOWEST_MEDIAN = 100
+"""In seconds. Nobody's usual response takes this long, and nobody's takes so few milliseconds."""
 _YES, _NO = ("yes", "true", "1", "y", "x", "ja", "wahr"), ("no", "false", "0", "n", "nein", "falsch")
 
 _GROUPING = "[ '’]"
@@ -53,14 +56,58 @@ def text(sheet: Sheet, column: str, *, required: bool = False) -> pd.api.extensi
 def levels(sheet: Sheet, column: str, *, required: bool = False) -> pd.api.extensions.ExtensionArray:
     """Text in which spellings that differ only in letter case become the commonest one. Genotypes (Aa) keep theirs."""
     codes, words = pd.factorize(text(sheet, column))
-    gaps = [word in _NO_LEVEL or (word == "NA" and sheet.na_is_missing) for word in words]
-    codes = np.where(np.array([*gaps, True])[codes], -1, codes)
+    gaps = _missing_marks(sheet, column, list(words), codes)
+    codes = np.where(np.array([*(word in gaps for word in words), True])[codes], -1, codes)
     if required:
         _refuse_empty(sheet, column, codes < 0)
     uses = np.bincount(codes[codes >= 0], minlength=len(words))
     keys = [word if re.fullmatch(r"(?i)((\w)/?\2)+", word) else word.casefold() for word in words]
     spelling = {key: word for _, word, key in sorted(zip(uses, words, keys, strict=True))}
     return pd.array([spelling[key] for key in keys], dtype="str").take(codes, allow_fill=True)
+
+
+def _missing_marks(sheet: Sheet, column: str, words: list[str], codes: np.ndarray) -> set[str]:
+    """The words that say that a value is missing. `NA` and the like are levels where the table speaks for that."""
+    if column in sheet.without_codes:
+        return set()
+    certain, doubtful = ({word for word in words if word.casefold() in marks} for marks in (_NO_LEVEL, _PERHAPS_LEVEL))
+    if "NA" in doubtful and sheet.na_is_missing:
+        certain.add("NA")
+    others = set(words) - certain - doubtful
+    if sheet.literal or len(others) < 2 or "+" in others:
+        return certain
+    if "NA" in doubtful - certain and all(re.fullmatch("[A-Z]{2}", word) for word in others):
+        advice = f"Give --missing NA if it is missing, or --missing {column}= if it is a level (Python: missing=)"
+        refuse(sheet, column, codes == words.index("NA"), f"could be a level like {min(others)}, or missing. {advice}")
+    return certain | doubtful
+
+
+def blanked(sheet: Sheet, column: str, codes: Iterable[str]) -> pd.Series:
+    """The column with gaps in place of these codes, however they are written: 999, 999.0 or 999,00."""
+    spellings = {_loosely(code).replace(",", ".") for code in codes}
+    index, cells = sheet.distinct(column)
+    coded = np.array([_loosely(as_text(cell)).replace(",", ".") in spellings for cell in cells])[index]
+    return sheet.cells[column].mask(coded) if coded.any() else sheet.cells[column]
+
+
+def seconds(sheet: Sheet, column: str, participant: Any, advice: str = "") -> np.ndarray:
+    """Response times whose unit the column's name does not state. Anyone's that cannot be seconds are refused."""
+    times = durations(sheet, column)
+    each = pd.Series(times).groupby(np.asarray(participant))
+    slow = (each.transform("median") > SLOWEST_MEDIAN).to_numpy()
+    if not slow.all():  # a single long pause is no sign of another unit
+        slow = slow & (each.transform("count") >= 3).to_numpy()
+    problem = f"looks like milliseconds, but the column must hold seconds. Divide it by 1000{advice}"
+    refuse(sheet, column, slow & (times > SLOWEST_MEDIAN), problem)
+    return times
+
+
+def durations(sheet: Sheet, column: str) -> np.ndarray:
+    times = numbers(sheet, column)
+    refuse(
+        sheet, column, times < 0, "is negative. Leave the cell empty where there is no time, or give it as --missing"
+    )
+    return times
 
 
 def numbers(sheet: Sheet, column: str, *, required: bool = False) -> np.ndarray:
@@ -92,8 +139,11 @@ def choices(sheet: Sheet, column: str, allowed: Sequence[Hashable], *, required:
     return indices
 
 
-def has_flags(sheet: Sheet, column: str) -> bool:
-    return any(_loosely(as_text(cell)) in _YES + _NO for cell in sheet.distinct(column)[1])
+def plain_words(sheet: Sheet, column: str) -> set[str]:
+    """The column's different values in lower case, with `yes` and `no` for all their spellings."""
+    spelling = dict.fromkeys(_YES, "yes") | dict.fromkeys(_NO, "no")
+    words = {_loosely(as_text(cell)) for cell in sheet.cells[column].dropna().map(str).unique()} - NO_VALUE
+    return {spelling.get(word, word) for word in words}
 
 
 def flags(sheet: Sheet, column: str, also_yes: Sequence[str] = ()) -> np.ndarray:
@@ -110,11 +160,13 @@ def labels(allowed: Sequence[Hashable], indices: np.ndarray, *, gaps: bool = Fal
 
 
 def predictor(sheet: Sheet, column: str) -> Any:
-    """A column of the user's own: numbers if every value is one, and otherwise text."""
+    """A column of the user's own: numbers or truth values if every value is one, and otherwise text."""
     raw = sheet.cells[column]
     if raw.dtype.kind in "iuf":
         return compact(numbers(sheet, column))
     words = levels(sheet, column)
+    if {word.casefold() for word in words.unique().dropna()} in ({"true"}, {"false"}, {"true", "false"}):
+        return pd.Series(words).str.casefold().map({"true": True, "false": False}).astype("boolean").array
     padded_codes = any(re.fullmatch(r"0\d+", word) for word in words.unique().dropna())
     if padded_codes or isinstance(raw.dtype, pd.CategoricalDtype):
         return words
@@ -126,7 +178,7 @@ def predictor(sheet: Sheet, column: str) -> Any:
         return words
     if np.nanmax(np.abs(values[np.isfinite(values)])) > 2**53 and all(map(str.isdigit, words.unique().dropna())):
         return words  # long serial numbers, which a float would round
-    problem = "is not a number, unlike most of this column. Correct it, or leave the cell empty"
+    problem = "is not a number, unlike most of this column. Correct it, leave the cell empty, or give it as --missing"
     refuse(sheet, column, misfits | np.isinf(values), problem)
     return compact(values)
 

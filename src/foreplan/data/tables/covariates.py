@@ -8,22 +8,28 @@ import pandas as pd
 from foreplan.data import limits
 from foreplan.data.study import Study, some_of
 from foreplan.data.tables import cells
-from foreplan.data.tables.identity import ID_HEADER, id_header, match_ids, with_participant
-from foreplan.data.tables.sheets import Sheet, TableSource, open_sheet
+from foreplan.data.tables.conventions import Conventions
+from foreplan.data.tables.identity import NAME_THE_IDS, bare, match_ids
+from foreplan.data.tables.sheets import Sheet, TableSource
+from foreplan.data.tables.surveys import Survey, read_survey
 from foreplan.data.tables.trials import own_columns
+from foreplan.errors import InputError
 
 
-def read_covariates(source: TableSource) -> Sheet:
-    sheet = with_participant(open_sheet(source, id_header, "table of covariates", ID_HEADER), ["group", "session"])
+def read_covariates(source: TableSource, conventions: Conventions) -> Survey:
+    sheet, counter = read_survey(source, "table of covariates", conventions)
     sheet.require([])
     if len(sheet.cells.columns) == 1:
         raise sheet.error("it has no column besides the IDs.")
-    return sheet
+    return Survey(conventions.without_codes(sheet, sheet.cells.columns.difference(["participant", "session"])), counter)
 
 
-def join_covariates(study: Study, sheets: list[Sheet]) -> Study:
+def join_covariates(study: Study, surveys: list[Survey]) -> Study:
     """The study with the covariates as further columns. Their `group` replaces any other."""
-    trials, notes = study.trials, list(study.notes)
+    trials, notes, sheets = study.trials, list(study.notes), [survey.sheet for survey in surveys]
+    for sheet, counter in surveys:
+        if counter:
+            _require_ids(sheet, counter, study.participants)
     if any("group" in sheet.cells for sheet in sheets):
         trials = trials.drop(columns="group", errors="ignore")
     for sheet in sheets:
@@ -34,7 +40,7 @@ def join_covariates(study: Study, sheets: list[Sheet]) -> Study:
         people = _rows_by_key(sheet, key, study)
         row = people.index.get_indexer(trials.set_index(key).index)
         if (row < 0).all():
-            raise sheet.error(f"none of its rows is about anyone in the study, such as {study.participants[0]}.")
+            raise _about_nobody(sheet, study)
         if len(absent := trials["participant"][row < 0].unique()):
             notes.append(f"{sheet.name} has no row for {len(absent)} of the participants: {some_of(absent)}.")
         joined = people.reset_index(drop=True).reindex(row).set_axis(trials.index)
@@ -46,26 +52,49 @@ def join_covariates(study: Study, sheets: list[Sheet]) -> Study:
     return replace(study, trials=trials, notes=tuple(notes))
 
 
+def _require_ids(sheet: Sheet, counter: str, participants: list[str]) -> None:
+    """Refuse IDs that rise as a tool's running numbers do, if another column could pair the rows with other people."""
+    listed = pd.Series(cells.text(sheet, "participant")).dropna()
+    if not (listed.str.fullmatch(r"0|[1-9][0-9]{0,8}").all() and listed.astype(int).is_monotonic_increasing):
+        return
+    known = set(map(bare, participants))
+    for name in sheet.cells.columns.difference(["participant", "group", "session"]):
+        rival = pd.Series(cells.text(sheet, name)).dropna().map(bare)
+        fitting = set(rival) & known
+        if len(fitting) > max(3, len(known) / 2) and rival.nunique() >= 0.8 * len(rival) and not rival.equals(listed):
+            raise sheet.error(f"{counter} may only number the responses, and {name} fits the IDs too. {NAME_THE_IDS}")
+
+
 def _rows_by_key(sheet: Sheet, key: list[str], study: Study) -> pd.DataFrame:
-    """The rows about the study's participants, under their IDs as the study spells them."""
-    listed = pd.Series(cells.text(sheet, "participant", required=True))
+    """The rows about the study's participants, under their IDs as the study spells them. No other row is read."""
+    listed = pd.Series(cells.text(sheet, "participant"))
     everyone = [*study.participants, *(each.participant for each in study.left_out)]
-    participant = listed.map(match_ids(listed, everyone, sheet.name)).astype("str")
+    participant = listed.map(match_ids(listed.dropna(), everyone, sheet.name)).astype("str")
+    relevant = participant.isin(study.participants).to_numpy()
+    if not relevant.any():
+        raise _about_nobody(sheet, study)
+    sheet, participant = replace(sheet, cells=sheet.cells[relevant]), participant[relevant].reset_index(drop=True)
     columns = {
         name: cells.levels(sheet, name) if name in ("group", *key) else cells.predictor(sheet, name)
-        for name in sheet.cells
+        for name in sheet.cells.columns.drop("participant")
     }
-    people = (
-        pd.DataFrame(columns).assign(participant=participant)[participant.isin(study.participants)].drop_duplicates()
-    )
-    repeated = np.isin(np.arange(len(listed)), people.index[people.duplicated(key)])
+    people = pd.DataFrame(columns).assign(participant=participant)
+    if "session" in key:
+        sessions = match_ids(people["session"].dropna(), study.trials["session"].unique(), sheet.name)
+        people["session"] = people["session"].replace(sessions)
+    people = people.drop_duplicates()
+    repeated = np.isin(np.arange(len(participant)), people.index[people.duplicated(key)])
     cells.refuse(sheet, "participant", repeated, "has an earlier row with other values")
     if "group" in people:
         moved = people["group"].fillna("") != people["group"].fillna("").groupby(participant).transform("first")
         cells.refuse(
-            sheet, "group", np.isin(np.arange(len(listed)), people.index[moved]), "is this person's second group"
+            sheet, "group", np.isin(np.arange(len(participant)), people.index[moved]), "is this person's second group"
         )
     return people.set_index(key)
+
+
+def _about_nobody(sheet: Sheet, study: Study) -> InputError:
+    return sheet.error(f"none of its rows is about anyone in the study, such as {study.participants[0]}.")
 
 
 def _merged(sheet: Sheet, old: pd.Series, new: pd.Series, participant: pd.Series) -> pd.Series:

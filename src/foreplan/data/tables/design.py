@@ -51,7 +51,7 @@ def task_of(sheet: Sheet, task: str | Task | None) -> Task:
     if task is not None:
         return find_task(task)
     uses = Counter(name for each in TASKS.values() for name in each.column_names)
-    telling = {own: each for each in TASKS.values() for own in [n for n in needed_columns(each) if uses[n] == 1][:1]}
+    telling = {name: each for each in TASKS.values() for name in [n for n in needed_columns(each) if uses[n] == 1][:1]}
     keys = set(map(name_key, sheet.cells))
     present = {each.name: name for name, each in telling.items() if name_key(name) in keys}
     if not present:

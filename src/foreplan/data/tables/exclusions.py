@@ -12,11 +12,16 @@ import pandas as pd
 
 from foreplan.data import limits
 from foreplan.data.tables import cells, sheets, workbooks
-from foreplan.data.tables.identity import ID_HEADER, bare, id_header, match_ids, with_participant
+from foreplan.data.tables.conventions import Conventions
+from foreplan.data.tables.identity import ID_HEADER, bare, match_ids
+from foreplan.data.tables.surveys import read_survey
 from foreplan.errors import InputError
 
 ExclusionSource: TypeAlias = sheets.TableSource | Iterable[str | int]
-_VERDICTS = ("exclude", "excluded", "include", "included")
+_OUT = re.compile(r"(?<![a-z])(is|to)?(ex[ck]l|aus(ge|zu)?schl|drop|remov|omit|reject|discard)")
+_IN = re.compile(r"(?<![a-z])(is|to)?(in[ck]l(?!in)|ein(ge|zu)?schl|keep|kept|retain)")
+_NEGATION = re.compile(r"(?<![a-z])(no[tn]?|nicht|don'?t)(?![a-z])")
+_REMARK = re.compile(r"reason|why|criteri|code|date|note|comment|grund|kriteri")
 
 
 class Exclusions(NamedTuple):
@@ -28,7 +33,7 @@ class Exclusions(NamedTuple):
     verbatim: bool = False
 
 
-def read_exclusions(source: ExclusionSource) -> Exclusions:
+def read_exclusions(source: ExclusionSource, conventions: Conventions) -> Exclusions:
     """The IDs in a table with an ID column, in a file with nothing but IDs, or in a list."""
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         if not isinstance(source, Iterable) or isinstance(source, bytes):
@@ -39,7 +44,7 @@ def read_exclusions(source: ExclusionSource) -> Exclusions:
         verbatim = all(isinstance(each, str) for each in ids)
         return Exclusions("The exclusion list", sorted(set(map(cells.as_text, ids))), None, verbatim)
     try:
-        sheet = with_participant(sheets.open_sheet(source, id_header, "exclusion list", ID_HEADER))
+        sheet = read_survey(source, "exclusion list", conventions).sheet
     except sheets.NoHeaderError:
         assert not isinstance(source, pd.DataFrame)
         return _read_plain_list(Path(os.path.expanduser(source)))
@@ -61,13 +66,40 @@ def match_exclusions(exclusions: Exclusions, participants: set[str]) -> dict[str
 
 def _marked(sheet: sheets.Sheet) -> np.ndarray:
     """Every row, unless the table lists everyone and has a column that says who is out."""
-    sheet = sheet.spelled(_VERDICTS)
-    verdicts = [name for name in _VERDICTS if name in sheet.cells and cells.has_flags(sheet, name)]
-    if len(verdicts) > 1:
+    columns = sheet.cells.columns.difference(["participant", "group", "session"])
+    verdicts = {name: out for name in columns if (out := _verdict(sheet, name)) is not None}
+    if len({out.tobytes() for out in verdicts.values()}) > 1:
         raise sheet.error(f"{' and '.join(verdicts)} could each say who is left out. Rename one.")
-    if not verdicts:
-        return np.ones(len(sheet.cells), bool)
-    return cells.flags(sheet, verdicts[0]) == verdicts[0].startswith("ex")
+    if verdicts:
+        return next(iter(verdicts.values()))
+    for name in columns:
+        words, blanks = cells.plain_words(sheet, name), cells.text(sheet, name).isna().any()
+        ticks = words == {"yes", "no"} or (words == {"yes"} and blanks)
+        if ticks or (_means_out(name) is not None and (blanks or words & {"no", "none"})):
+            problem = "it is not clear whether this says who is left out, or whether everyone in the table is"
+            raise sheet.error(f"{problem}. Give a column exclude with yes or no, or list nothing but the IDs.", name)
+    return np.ones(len(sheet.cells), bool)
+
+
+def _verdict(sheet: sheets.Sheet, column: str) -> np.ndarray | None:
+    """Who is out by a column such as `exclude?` with yes and no, or `status` with keep and exclude."""
+    words, out = cells.plain_words(sheet, column), _means_out(column)
+    if out is not None and words & {"yes", "no"} and not _REMARK.search(column.casefold()):
+        return cells.flags(sheet, column) == out
+    meanings = {word: _means_out(word) if re.fullmatch(r"(not )?\w+", word) else None for word in words}
+    if False in meanings.values() or (True in meanings.values() and not _REMARK.search(column.casefold())):
+        stated = pd.Series(cells.text(sheet, column)).str.casefold()
+        unclear = stated.isin([word for word, meaning in meanings.items() if meaning is None]).to_numpy()
+        cells.refuse(sheet, column, unclear, "is neither include nor exclude, unlike others in this column")
+        return stated.isin([word for word, meaning in meanings.items() if meaning]).to_numpy()
+    return None
+
+
+def _means_out(words: str) -> bool | None:
+    """Whether a header or a cell speaks of leaving out or of keeping. None if of neither."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", words).casefold()
+    out, kept = bool(_OUT.search(words)), bool(_IN.search(words))
+    return None if out == kept else out != bool(_NEGATION.search(words))
 
 
 def _read_plain_list(path: Path) -> Exclusions:

@@ -25,7 +25,9 @@ HeaderScore = Callable[[set[str]], int]
 """How well a row's cells, as `name_key`s, fit the header that is looked for. 0: not at all."""
 
 SUFFIXES = (".csv", ".tsv", ".txt", *workbooks.SUFFIXES)
+WRITTEN_TABLE = "trials.csv"
 SEPARATORS = ",;\t|"
+ARCHIVES = (".zip", ".jrzip", ".7z", ".rar", ".tar", ".gz", ".tgz")
 _HEAD_BYTES = 2**18
 
 
@@ -43,7 +45,8 @@ class Sheet:
     """`cells` has no empty rows, and its index holds the row numbers that the user sees.
 
     `decimal_comma` marks a file with semicolons between its cells and commas in its numbers. `bare_na` marks one that
-    quotes its text, but never NA, as R writes them.
+    quotes its text, but never NA, as R writes them. `literal` marks a table whose writer has another way to say that
+    text is missing, and `without_codes` has the columns of which the user says that nothing in them is a code for that.
     """
 
     name: str
@@ -51,6 +54,8 @@ class Sheet:
     sha256: str | None = None
     decimal_comma: bool = False
     bare_na: bool = False
+    literal: bool = False
+    without_codes: frozenset[str] = frozenset()
 
     @cached_property
     def na_is_missing(self) -> bool:
@@ -58,8 +63,8 @@ class Sheet:
         measures = self.cells.loc[:, ~self.cells.columns.isin(["participant", "group", "session"])]
         columns = ({str(cell).strip() for cell in _distinct(column)[1]} - {""} for _, column in measures.items())
         return self.bare_na or any(
-            "NA" in own and len(own) > 1 and all(re.fullmatch(r"NA|-?\d[\d.,e+-]*", cell) for cell in own)
-            for own in columns
+            "NA" in words and len(words) > 1 and all(re.fullmatch(r"NA|-?\d[\d.,e+-]*", word) for word in words)
+            for words in columns
         )
 
     def error(self, problem: str, column: str | None = None, position: int | np.integer | None = None) -> InputError:
@@ -92,11 +97,13 @@ def open_sheet(source: TableSource, score: HeaderScore, kind: str, header: str) 
         limits.require_within(len(source), limits.ROWS, "rows", f"The {kind}")
         named = [name for name in source.index.names if name is not None and name not in source.columns]
         frame = source.reset_index(named) if named else source
-        return Sheet(f"The {kind}", _tidy(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), list(frame.columns)))
+        cells = _tidy(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), list(frame.columns))
+        return Sheet(f"The {kind}", cells, literal=True)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"The {kind} must be a path or a DataFrame, not {type(source).__name__}.")
     path = Path(os.path.expanduser(source))
     content = limits.read_bytes(path, limits.TABLE_BYTES)
+    require_unpacked(path)
     sheet = (_from_workbook if is_workbook(path) else _from_text)(path, content, score)
     if sheet is None:
         raise NoHeaderError(f"{path}: none of its first {limits.HEADER_ROWS} rows is a header with {header}.")
@@ -109,8 +116,7 @@ def has_header(path: Path, score: HeaderScore) -> bool:
         if is_workbook(path):
             return bool(_workbook_headers(path, limits.read_bytes(path, limits.TABLE_BYTES), score))
         head = limits.read_bytes(path, limits.TABLE_BYTES, head=_HEAD_BYTES)
-        # The column names are ASCII, so a look at them needs no encoding.
-        return find_separator(head.replace(b"\0", b"").decode("ascii", "ignore"), score) is not None
+        return find_separator(as_unicode(head), score) is not None
     except InputError:
         return False
 
@@ -119,11 +125,19 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in workbooks.SUFFIXES
 
 
-def decode(path: Path, content: bytes) -> str:
+def require_unpacked(path: Path) -> None:
+    if path.suffix.lower() in ARCHIVES:
+        raise InputError(f"{path}: it is an archive. Unzip it, and give the folder or file that comes out.")
+
+
+def as_unicode(content: bytes) -> str:
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup if content else ""
-    if text is None or "\0" in text:
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+
+
+def decode(path: Path, content: bytes) -> str:
+    if "\0" in (text := as_unicode(content)):
         raise InputError(f"{path}: it has NUL bytes, so it is damaged or not text. Save it as CSV (UTF-8) or xlsx.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -151,7 +165,12 @@ def find_separator(text: str, score: HeaderScore) -> tuple[str, int] | None:
         for separator in SEPARATORS
     }
     separator = max(found, key=lambda separator: found[separator][0])
-    return (separator, found[separator][1]) if found[separator][0] else None
+    if found[separator][0]:
+        return separator, found[separator][1]
+    # R's write.table puts spaces between cells. Its header is the first line, and is quoted or too wide for a title.
+    first = next(_records(lines[:1], " "), [])
+    like_r = re.fullmatch(r'("[^"]*" )+"[^"]*"', lines[0]) or (len(first) > 8 and "_" in lines[0])
+    return (" ", 0) if like_r and _find_header([first], score)[0] else None
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -183,8 +202,9 @@ def _from_text(path: Path, content: bytes, score: HeaderScore) -> Sheet | None:
     except (csv.Error, ValueError) as error:
         raise InputError(f"{path}: not a well-formed table; look for an unclosed quote ({error}).") from error
     comma = separator == ";" and "," in body and re.search(r'(?m)\d,\d+[ "]*(;|$)', body) is not None
-    bare_na = body.startswith('"') and '"NA"' not in body
-    return Sheet(str(path), _tidy(grid.iloc[1:], list(grid.iloc[0])), decimal_comma=comma, bare_na=bare_na)
+    quoted_na = '"NA"' in body
+    bare_na, literal = body.startswith('"') and not quoted_na, quoted_na or path.name == WRITTEN_TABLE
+    return Sheet(str(path), _tidy(grid.iloc[1:], list(grid.iloc[0])), None, comma, bare_na, literal)
 
 
 def _rectangle(path: Path, table: bytes, separator: str, first: int) -> tuple[np.ndarray, bytes]:
@@ -197,8 +217,10 @@ def _rectangle(path: Path, table: bytes, separator: str, first: int) -> tuple[np
         return _records(io.TextIOWrapper(io.BytesIO(table), "utf-8"), separator)
 
     header = next(records())
-    width = max(place for place, name in enumerate(header, 1) if name.strip())
     widths = np.fromiter(map(len, records()), int)
+    if set(widths[1:].tolist()) - {0} == {len(header) + 1} and _has_row_names(islice(records(), 1, None), table):
+        table, header, widths[0] = b'""' + separator.encode() + table, ["", *header], widths[0] + 1
+    width = max(place for place, name in enumerate(header, 1) if name.strip())
     limits.require_table(int((widths >= width).sum()), width, path)
     if (widths != width).any():
         writer = csv.writer(even := io.StringIO(), delimiter=separator)
@@ -210,6 +232,13 @@ def _rectangle(path: Path, table: bytes, separator: str, first: int) -> tuple[np
                 writer.writerow(record[:width])
         table = even.getvalue().encode()
     return np.flatnonzero(widths >= width) + first, table
+
+
+def _has_row_names(records: Iterable[list[str]], table: bytes) -> bool:
+    """Whether rows with one cell more than the header start with R's row names, and do not end in a separator."""
+    names, ends = zip(*((record[0], record[-1].strip()) for record in records if record), strict=True)
+    like_r = all(map(str.isdigit, names)) or table.count(b'\n"') >= len(names)
+    return like_r and len(set(names)) == len(names) and any(ends)
 
 
 def _workbook_headers(path: Path, content: bytes, score: HeaderScore) -> dict[str, int]:

@@ -1,14 +1,17 @@
 """The reader of trial tables. It checks single cells; `replay` checks how they fit together."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from foreplan.data import limits
 from foreplan.data.tables import cells, design
-from foreplan.data.tables.identity import ID_KEYS, with_participant
-from foreplan.data.tables.sheets import TableSource, name_key, open_sheet
+from foreplan.data.tables.conventions import Conventions
+from foreplan.data.tables.identity import ID_KEYS
+from foreplan.data.tables.sheets import Sheet, TableSource, name_key, open_sheet
 from foreplan.tasks import TASKS, Task
 
 ROW = "\0row"
@@ -16,11 +19,15 @@ ROW = "\0row"
 
 
 class Table(NamedTuple):
-    """A trial table whose `state`, `action` and `next_state` are indices into the task's tuples (-1: none)."""
+    """A trial table whose `state`, `action` and `next_state` are indices into the task's tuples (-1: none).
+
+    `unnamed` are the further columns of a user's table, which could hold anything.
+    """
 
     task: Task
     trials: pd.DataFrame
     sha256: str | None
+    unnamed: tuple[str, ...] = ()
 
 
 def own_columns(task: Task) -> list[str]:
@@ -53,13 +60,15 @@ def found_header(task: Task | None) -> Callable[[set[str]], int]:
     return lambda keys: 0 if foreign(keys) else score(keys)
 
 
-def read_table(source: TableSource, task: Task | None) -> Table:
+def read_table(source: TableSource, task: Task | None, conventions: Conventions) -> Table:
     header = "participant, block, step, state, action, next_state and the task's columns"
     sheet = open_sheet(source, trial_header(task), "trial table", header)
     task = design.task_of(sheet, task)
     known = own_columns(task)
-    sheet = with_participant(sheet, known)
+    sheet = conventions.with_participant(sheet, known)
     sheet.require(["block", "step", *design.needed_columns(task), "state", "action", "next_state"])
+    extras = [name for name in sheet.cells if name not in known]
+    sheet = conventions.without_codes(sheet, [*extras, *sheet.cells.columns.intersection(["group", "rt"])])
 
     columns: dict[str, Any] = {
         ROW: sheet.cells.index.to_numpy(),
@@ -74,10 +83,10 @@ def read_table(source: TableSource, task: Task | None) -> Table:
     for name in ("group", "session", *design.derived_columns(task)):
         if name in sheet.cells and not cells.is_empty(sheet, name):
             columns[name] = cells.levels(sheet, name, required=name == "session")
-    columns |= {name: cells.numbers(sheet, name) for name in ("reward", "rt") if name in sheet.cells}
-    if "rt" in columns:
-        cells.refuse(sheet, "rt", columns["rt"] < 0, "is negative. Leave the cell empty where there is no time")
-    columns |= {name: cells.predictor(sheet, name) for name in sheet.cells if name not in known}
+    if "reward" in sheet.cells:
+        columns["reward"] = cells.numbers(sheet, "reward")
+    columns |= _response_times(sheet, columns["participant"])
+    columns |= {name: cells.predictor(sheet, name) for name in extras}
 
     trials = pd.DataFrame(columns)
     if task.sliding:
@@ -87,4 +96,15 @@ def read_table(source: TableSource, task: Task | None) -> Table:
     else:
         block_key = [name for name in ("participant", "session", "block") if name in trials]
         trials["steps"] = trials.groupby(block_key, sort=False)["step"].transform("max")
-    return Table(task, trials, sheet.sha256)
+    return Table(task, trials, sheet.sha256, tuple(extras))
+
+
+def _response_times(sheet: Sheet, participant: Any) -> dict[str, np.ndarray]:
+    """`rt` in seconds, from a column of that name or from one whose name states the unit."""
+    if "rt" in sheet.cells:
+        advice = ", or state the unit in its name: rt_ms or rt_s"
+        return {"rt": cells.seconds(sheet, "rt", participant, advice)}
+    for name in sheet.cells:
+        if unit := re.fullmatch(r"rt[(\[]?(m?)s(ec)?[)\]]?", name_key(name)):
+            return {"rt": cells.durations(sheet, name) / (1000 if unit[1] else 1)}
+    return {}

@@ -8,6 +8,7 @@ from collections import defaultdict
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
+from xml.etree.ElementTree import iterparse
 
 from foreplan.data import limits
 from foreplan.errors import InputError
@@ -24,16 +25,38 @@ def worksheets(path: Path, content: bytes, top: int | None = None, only: str | N
     import openpyxl
 
     try:
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        unpacked = sum(member.file_size for member in archive.infolist())
         limits.require_within(unpacked / limits.MB, limits.TABLE_BYTES // limits.MB, "MB when unpacked", path)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter here
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            return {sheet.title: _rows(path, sheet, top) for sheet in visible if only in (None, sheet.title)}
+            wanted = [sheet for sheet in visible if only in (None, sheet.title)]
+            for sheet in [] if top else wanted:
+                _require_calculated(path, archive, sheet)
+            return {sheet.title: _rows(path, sheet, top) for sheet in wanted}
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f"{path}: not a readable xlsx workbook ({error}).") from error
+
+
+def _require_calculated(path: Path, archive: zipfile.ZipFile, worksheet: Any) -> None:
+    """Scripts write formulas without a value, or with a 0 and a request to calculate on opening. Excel stores it."""
+    with worksheet._get_source() as source:
+        if not re.search(rb"[<:]f[ >/]", xml := source.read()):
+            return
+    settings = b"".join(archive.read(name) for name in archive.namelist() if name.endswith("/workbook.xml"))
+    placeholders = ("", "0") if re.search(rb'fullCalcOnLoad="(1|true)"', settings) else ("",)
+    for _, element in iterparse(io.BytesIO(xml)):
+        if element.tag.endswith("}c") and element.find("{*}f") is not None:
+            if element.get("t") not in ("str", "inlineStr") and element.findtext("{*}v", "") in placeholders:
+                raise InputError(
+                    f"{path}, cell {element.get('r')}: its formula has no stored value. Open the workbook in Excel or "
+                    "LibreOffice, recalculate it and save it, or write values in place of formulas."
+                )
+        elif element.tag.endswith("}row"):
+            element.clear()
 
 
 def _rows(path: Path, worksheet: Any, top: int | None) -> Rows:
@@ -45,7 +68,7 @@ def _rows(path: Path, worksheet: Any, top: int | None) -> Rows:
     for number, row in enumerate(islice(worksheet.iter_rows(), top), 1):
         limits.require_within(number, most_rows, "rows", path)
         if row and (shown := {cell.column: _shown(path, cell) for cell in row if cell.value is not None}):
-            spanning = {column: own for column, own in spanning.items() if own[0] >= number}
+            spanning = {column: span for column, span in spanning.items() if span[0] >= number}
             rows[number] = dict(sorted(({column: text for column, (_, text) in spanning.items()} | shown).items()))
             spanning |= {column: (last, shown[column]) for column, last in merges.get(number, ()) if column in shown}
         passed += len(row) + len(spanning)
