@@ -45,7 +45,7 @@ def result(trials, participant, csv=False, **more):
 def test_joined_results_each_have_their_own_format(trials, file):
     parts = ["consent given", result(trials, "001"), result(trials, "002", True, note="a\n[1]"), result(trials, "001")]
     parts += [result(trials, "003", True), result(trials, "004")[:-90], result(trials, "005", True)[:-90]]
-    study = read(file("\n".join([*parts, result(trials, "006")])), skip_damaged=True)
+    study = read(file(" \n".join([*parts, result(trials, "006")])), skip_damaged=True)
     assert study.trials["rt"].tolist() == trials["rt"][~trials["participant"].isin(["004", "005"])].tolist()
     assert [each.participant for each in study.left_out] == ["004", "005"]
 
@@ -69,7 +69,7 @@ def test_a_running_number_is_no_id(trials, file, other):
 @pytest.mark.parametrize("separator", [" ", "\t"])
 def test_row_names_of_r(trials, file, separator):
     text = trials.set_axis(range(1, len(trials) + 1)).to_csv(sep=separator, index_label=False)
-    pd.testing.assert_frame_equal(read(file(text)).trials, read(trials).trials)
+    pd.testing.assert_frame_equal(read(file(text + " \n")).trials, read(trials).trials)
 
 
 def test_milliseconds(trials):

@@ -106,7 +106,7 @@ def _results(text: str) -> Iterator[Result]:
     """Each result starts on a new line, with a header of its own or with JSON that is not indented."""
     start, is_csv, lines = 1, False, list[str]()
     for number, line in enumerate(text.split("\n"), 1):
-        line = line.lstrip("\ufeff")  # each joined file may have brought its byte-order mark
+        line = line.lstrip("\ufeff").rstrip()  # each joined file may have brought its byte-order mark
         opens = _OPENING.match(line) is not None or line in ("[", "{")
         header = FIELD in line and not opens and _AS_COLUMN.search(line) is not None
         # JSON goes on after a line that ends mid-list, and a line in a table's cell may start like JSON.

@@ -218,8 +218,9 @@ def _rectangle(path: Path, table: bytes, separator: str, first: int) -> tuple[np
 
     header = next(records())
     widths = np.fromiter(map(len, records()), int)
-    if set(widths[1:].tolist()) - {0} == {len(header) + 1} and _has_row_names(islice(records(), 1, None), table):
-        table, header, widths[0] = b'""' + separator.encode() + table, ["", *header], widths[0] + 1
+    if set(widths[1:].tolist()) - {0, 1} == {len(header) + 1} and _has_row_names(islice(records(), 1, None), table):
+        header, widths[0] = ["Unnamed: 0", *header], widths[0] + 1
+        table = f'"{header[0]}"{separator}'.encode() + table
     width = max(place for place, name in enumerate(header, 1) if name.strip())
     limits.require_table(int((widths >= width).sum()), width, path)
     if (widths != width).any():
@@ -236,7 +237,7 @@ def _rectangle(path: Path, table: bytes, separator: str, first: int) -> tuple[np
 
 def _has_row_names(records: Iterable[list[str]], table: bytes) -> bool:
     """Whether rows with one cell more than the header start with R's row names, and do not end in a separator."""
-    names, ends = zip(*((record[0], record[-1].strip()) for record in records if record), strict=True)
+    names, ends = zip(*((record[0], record[-1].strip()) for record in records if record[1:]), strict=True)
     like_r = all(map(str.isdigit, names)) or table.count(b'\n"') >= len(names)
     return like_r and len(set(names)) == len(names) and any(ends)
 
