@@ -68,7 +68,8 @@ def test_the_page_for_jatos_ends_the_study_only_once_its_data_are_saved(new_page
     saved = json.loads(platform.received["resultData"])
     assert saved[0]["foreplan_consent"] == {"participant": "007", "text": "We store your choices."}
     assert {"participant": "007", "attempts": 2, "passed": True} in [each.get("foreplan_quiz") for each in saved]
-    read_back(player, platform.received["resultData"], tmp_path / "data.txt", design)
+    study = read_back(player, platform.received["resultData"], tmp_path / "data.txt", design)
+    assert (study.trials.iloc[0][["quiz_attempts", "quiz_passed"]].tolist(), study.notes) == ([2, 1], ())
 
 
 def test_the_page_for_pavlovia_opens_a_session_and_uploads_its_data(new_page, platform, design, tmp_path):
@@ -78,6 +79,8 @@ def test_the_page_for_pavlovia_opens_a_session_and_uploads_its_data(new_page, pl
     assert (player.screens.count("quiz"), player.screens.count("solution")) == (3, 1)
     assert list(platform.received) == ["sessions", "results/007"]
     read_back(player, platform.received["results/007"], tmp_path / "data.csv", design)
+    checked = CliRunner().invoke(app, ["check", str(tmp_path / "data.csv")]).output
+    assert "did not pass the comprehension check: 007" in " ".join(checked.split())
 
 
 @pytest.mark.parametrize("link", ["/publix/code", "/"])
@@ -97,6 +100,17 @@ def trial(participant, block=1, practice=False, **changes):
     return {"trial_type": "foreplan", "group": f"g{len(participant)}", "foreplan_block": record | changes}
 
 
+def test_each_session_has_its_own_comprehension_check(tmp_path):
+    def result(participant, session, passed):
+        quiz = {"foreplan_quiz": {"participant": participant, "attempts": 3, "passed": passed}}
+        return json.dumps([each | {"session": session} for each in (quiz, trial(participant, block=session))])
+
+    (tmp_path / "results.txt").write_text("\n".join(map(result, ["a", "a", "bb"], [1, 2, 1], [True, False, True])))
+    study = foreplan.read(tmp_path)
+    assert study.trials["quiz_passed"].tolist() == [1, 0, 1]
+    assert study.notes[0].endswith("1 of its participants did not pass the comprehension check: a.")
+
+
 def test_exports_of_several_participants_are_read_and_damage_is_named(tmp_path):
     survey = {"trial_type": "survey-text", "response": {"age": "30"}}
     results = [[survey, trial("01"), trial("01", 2)], {"trials": [trial("002")]}, [trial("3", practice=True)]]
@@ -114,12 +128,14 @@ def test_exports_of_several_participants_are_read_and_damage_is_named(tmp_path):
     }
     assert study.left_out == (("3", "no responses"),)
 
+    replayed = trial("9")
+    replayed["foreplan_block"]["steps"][0]["rt"] = 3
     faults = {
         "cut short": text[:-5],
         "has format 2": json.dumps(trial("1", format=2)),
         "not as the plugin writes it": json.dumps(trial("1", design=None)),
         "Unknown task": json.dumps(trial("1", task="chess")),
-        "block 1, step 1: this step is there twice": json.dumps([trial("1"), trial("1")]),
+        "block 1, step 1: this step is there twice": json.dumps([trial("9"), replayed]),
     }
     for message, content in faults.items():
         (tmp_path / "bad.json").write_text(content)

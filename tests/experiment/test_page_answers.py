@@ -91,7 +91,7 @@ def test_a_route_typed_ahead_is_cut_short_and_never_shifted(new_page, paced, nam
     page.clock.run_for(max(delay - gap, 0))
     with page.expect_response("**/api/respond"):
         held[0].continue_()
-    page.wait_for_function("!JSON.stringify(localStorage).includes('unsent')")
+    page.wait_for_function("() => !JSON.stringify(localStorage).includes('unsent')")
     page.clock.run_for(gap - max(delay - gap, 0))
     assert page.inner_text(".flights").startswith("Flights left: 2")
     page.keyboard.press(keys["jump"])

@@ -11,8 +11,7 @@ import pandas as pd
 
 from foreplan.data import database, database_files, limits
 from foreplan.data.questionnaires import score_bis15, score_debriefing, score_holt_laury
-from foreplan.data.readers.recording import ATTENTION, Recording, checked_table
-from foreplan.data.study import some_of
+from foreplan.data.readers.recording import ATTENTION, FAILED_QUIZ, Recording, checked_table, notes_on
 from foreplan.errors import InputError
 from foreplan.tasks import built_in_task
 
@@ -62,12 +61,10 @@ def _recording(path: Path, stored: Snapshot) -> Recording:
     unfinished = people[people["finished_at"].isna()].merge(steps[SESSION].drop_duplicates())
     doubts = {
         "have not finished": unfinished["participant"].unique(),
-        "did not pass the comprehension check": trials["participant"][trials["quiz_passed"] == 0].unique(),
+        FAILED_QUIZ: trials["participant"][trials["quiz_passed"] == 0].unique(),
         "were deleted by hand and are left out, but only `foreplan withdraw` erases their steps": stored.deleted,
     }
-    notes = [
-        f"{path}: {len(who)} of its participants {what}: {some_of(who)}." for what, who in doubts.items() if len(who)
-    ]
+    notes = notes_on(path, doubts)
     if people["finished_at"].isna().any() and database_files.lacks_its_log(path):
         notes.append(
             f"{path}: if it was copied from a running or killed server, {path.name}-wal holds its last responses. "

@@ -12,7 +12,7 @@ import pandas as pd
 
 from foreplan.data import limits
 from foreplan.data.readers import browser
-from foreplan.data.readers.recording import Recording, checked_table
+from foreplan.data.readers.recording import FAILED_QUIZ, Recording, checked_table, notes_on
 from foreplan.data.tables.cells import as_text
 from foreplan.data.tables.sheets import as_unicode, decode, find_separator, name_key
 from foreplan.errors import InputError
@@ -20,6 +20,8 @@ from foreplan.tasks import built_in_task
 
 FIELD = "foreplan_block"
 """The field of a jsPsych trial that holds one block's record."""
+QUIZ = "foreplan_quiz"
+"""The field that holds the outcome of the comprehension check."""
 FORMAT = 1
 SUFFIXES = (".json", ".jsonl", ".txt", ".csv", ".tsv")
 _AS_NAME = re.compile(FIELD + r'["\\,;|\t\r\n]')
@@ -54,11 +56,14 @@ def read(path: Path) -> Recording:
     """The main blocks as trials. A trial's `group` and `session`, if the lab added them, are kept."""
     content = limits.read_bytes(path, limits.TABLE_BYTES)
     blocks: dict[str, list[dict[str, Any]]] = {}
+    quizzes: dict[tuple[str, str], dict[str, int]] = {}
     tasks, people, columns, damaged, steps, repeats = set(), set(), set[str](), [], 0, 0
     for result in _results(decode(path, content)):
         try:
-            played = [_block(trial) for trial in _trials(result)]
-        except (ValueError, RecursionError, KeyError, TypeError, AttributeError) as error:
+            trials = _trials(result)
+            played = [_block(trial) for trial in trials if trial.get(FIELD) is not None]
+            quizzes.update(_quiz(trial) for trial in trials if trial.get(QUIZ) is not None)
+        except (ValueError, OverflowError, RecursionError, KeyError, TypeError, AttributeError) as error:
             if isinstance(error, InputError):
                 raise InputError(f"{path}: {str(error).removesuffix('.')}.") from error
             for owner in sorted(set(map(as_text, _OWNER.findall(result.text)))) or [f"line {result.line}"]:
@@ -77,8 +82,10 @@ def read(path: Path) -> Recording:
     if len(tasks) != 1:
         raise InputError(f"{path}: it should hold blocks of one task, but has {len(tasks)}.")
     task, rows = built_in_task(tasks.pop()), [row for block in blocks.values() for row in block]
+    rows = [row | quizzes.get((row["participant"], row.get("session", "")), {}) for row in rows]
     table = checked_table(path, pd.DataFrame(rows), task, hashlib.sha256(content).hexdigest())
     notes = [f"{path}: blocks that were sent twice count once ({repeats:,})."] if repeats else []
+    notes += notes_on(path, {FAILED_QUIZ: sorted({row["participant"] for row in rows if row.get("quiz_passed") == 0})})
     return Recording(task, table, sorted(people - {row["participant"] for row in rows}), notes, damaged)
 
 
@@ -102,6 +109,13 @@ def _block(trial: dict[str, Any]) -> tuple[str, str, list[dict[str, Any]]]:
     return task, participant, [{**block, **step, "participant": participant} for step in record["steps"]]
 
 
+def _quiz(trial: dict[str, Any]) -> tuple[tuple[str, str], dict[str, int]]:
+    """A participant and session, and the columns that their comprehension check gives."""
+    record, session = trial[QUIZ], trial.get("session")
+    outcome = {"quiz_attempts": int(record["attempts"]), "quiz_passed": int(record["passed"])}
+    return (as_text(record["participant"]), "" if session in (None, "") else as_text(session)), outcome
+
+
 def _results(text: str) -> Iterator[Result]:
     """Each result starts on a new line, with a header of its own or with JSON that is not indented."""
     start, is_csv, lines = 1, False, list[str]()
@@ -122,7 +136,7 @@ def _results(text: str) -> Iterator[Result]:
 def _trials(result: Result) -> list[dict[str, Any]]:
     """The plugin's trials. Other components' results have none, whatever their format."""
     trials = list(_csv_trials(result.text) if result.is_csv else _json_trials(result.text))
-    if len(trials) < len(_OWNER.findall(result.text)):
+    if sum(trial.get(FIELD) is not None for trial in trials) < len(_OWNER.findall(result.text)):
         raise ValueError("a block's record is out of place")
     return trials
 
@@ -136,12 +150,12 @@ def _json_trials(text: str) -> Iterator[dict[str, Any]]:
 
 def _trials_in(value: Any) -> Iterator[dict[str, Any]]:
     """The plugin's trials, however they are wrapped: in lists, in objects, or as JSON within a string."""
-    if isinstance(value, dict) and value.get(FIELD) is not None:
+    if isinstance(value, dict) and (value.get(FIELD) is not None or value.get(QUIZ) is not None):
         yield value
     elif isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _trials_in(part)
-    elif isinstance(value, str) and value.startswith(("[", "{")) and FIELD in value:
+    elif isinstance(value, str) and value.startswith(("[", "{")) and (FIELD in value or QUIZ in value):
         yield from _json_trials(value)
 
 
@@ -155,8 +169,11 @@ def _csv_trials(text: str) -> Iterator[dict[str, Any]]:
         dtype=object,
         na_filter=False,
         skipinitialspace=True,
-        usecols={FIELD, "group", "session"}.__contains__,
+        usecols={FIELD, QUIZ, "group", "session"}.__contains__,
     )
     for trial in frame.to_dict("records"):
-        if '"practice"' in trial[FIELD] or trial[FIELD].startswith('{"format"'):  # other components' rows may follow
-            yield trial | {FIELD: json.loads(trial[FIELD])}
+        block, quiz = trial.pop(FIELD), trial.pop(QUIZ, "")
+        if '"practice"' in block or block.startswith('{"format"'):  # other components' rows may follow
+            yield trial | {FIELD: json.loads(block)}
+        elif quiz.startswith('{"participant"'):
+            yield trial | {QUIZ: json.loads(quiz)}

@@ -1,11 +1,12 @@
 """What the readers of foreplan's own experiment share: many participants in one file, and the marks of inattention."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
+from foreplan.data.study import some_of
 from foreplan.data.tables.conventions import Conventions
 from foreplan.data.tables.trials import ROW, Table, read_table
 from foreplan.errors import InputError
@@ -13,6 +14,7 @@ from foreplan.tasks import Task
 
 ATTENTION = ("tab_leaves", "away", "reloaded")
 """Per step: how often the participant left the page, for how many seconds, and whether it was loaded anew."""
+FAILED_QUIZ = "did not pass the comprehension check"
 
 
 class Recording(NamedTuple):
@@ -27,6 +29,13 @@ class Recording(NamedTuple):
     idle: Sequence[str] = ()
     notes: Sequence[str] = ()
     damaged: Sequence[tuple[str, str]] = ()
+
+
+def notes_on(path: Path, doubts: Mapping[str, Collection[str]]) -> list[str]:
+    """A sentence for each doubt that applies to any of the file's participants."""
+    return [
+        f"{path}: {len(who)} of its participants {what}: {some_of(who)}." for what, who in doubts.items() if len(who)
+    ]
 
 
 def checked_table(path: Path, trials: pd.DataFrame, task: Task, sha256: str) -> Table | None:
