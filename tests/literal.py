@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foreplan.data import Study
-from foreplan.model.hierarchy import make_model
+from foreplan.model.whole import make_model
 from foreplan.model.regression import make_regression
 from foreplan.tasks import Column, Outcome, Task, Transition
 

@@ -11,17 +11,16 @@ LAYERS = [
     "manifests",
     "folders",
     "meta",
+    "inference",
     "tasks",
     "agents",
     "data",
     "model",
-    "simulation",
-    "inference",
     "analysis",
     "reporting",
-    "experiment",
     "fitting",
     "study_design",
+    "experiment",
     "cli",
 ]
 
@@ -42,7 +41,7 @@ def test_imports_point_up_the_layers():
             package, _, rest = name.partition(".")
             assert package != "foreplan" or rest.split(".")[0] in LAYERS[: index + 1], f"{path} imports {name}"
             assert not name.startswith("jax._src"), f"{path} imports {name}"
-            assert package != "jax" or LAYERS.index("inference") <= index, f"{path} imports JAX"
+            assert package != "jax" or layer == "inference" or index > LAYERS.index("data"), f"{path} imports JAX"
 
 
 def test_no_submodule_shares_its_name_with_a_public_function():

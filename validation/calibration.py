@@ -16,7 +16,7 @@ import foreplan
 from foreplan.agents import make_agent
 from foreplan.analysis.fitted import fit_model
 from foreplan.inference.diagnostics import StoppingRule
-from foreplan.model.hierarchy import Model, make_model
+from foreplan.model.whole import Model, make_model
 from foreplan.model.layout import lay_out
 from foreplan.model.likelihood import depth_prior
 from foreplan.model.population import Population, expose, parameter_values

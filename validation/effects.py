@@ -20,7 +20,7 @@ from foreplan.agents import make_agent
 from foreplan.analysis.effects import SIDES
 from foreplan.data import read_design
 from foreplan.simulation.agents import draw_index, play
-from foreplan.simulation.people import draw_values
+from foreplan.study_design.people import draw_values
 
 PARTICIPANTS = 74
 EFFECT = 0.4

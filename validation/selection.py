@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 import foreplan
-from foreplan.fitting.model_search import DEFAULT_STRATEGIES
+from foreplan.fitting.scheduling import DEFAULT_STRATEGIES
 
 PARTICIPANTS = 74
 STUDIES = 20

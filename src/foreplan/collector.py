@@ -2,20 +2,6 @@
 
 import gc
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Python's garbage collector takes a fifth of the time of large imports and of tracing a model."""
-    if was_on := gc.isenabled():  # another thread's pause may end at any moment
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def return_freed_memory() -> None:

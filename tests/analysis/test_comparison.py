@@ -17,7 +17,7 @@ from foreplan.analysis.comparison import across_models, bias_only_elpd, compare
 from foreplan.analysis.information import information
 from foreplan.analysis.loo import Ratios
 from foreplan.analysis.selection import select_models
-from foreplan.inference.coordinates import Draw
+from foreplan.inference.hierarchy import Draw
 from foreplan.reporting.sentences import winner_sentence
 
 QUICK = {"formula": "depth ~ 1", "min_ess": 100, "max_r_hat": 1.05}

@@ -8,7 +8,7 @@ from scipy.special import softmax
 import foreplan
 from foreplan.agents import make_agent
 from foreplan.analysis.effects import Effects
-from foreplan.inference.coordinates import Draw
+from foreplan.inference.hierarchy import Draw
 from foreplan.model.population import make_population
 from foreplan.model.regression import make_regression
 from validation import effects as validation
@@ -58,7 +58,7 @@ def test_a_numeric_effect_is_per_standard_deviation():
     study = foreplan.simulate("noisy-jump", "pruning", 4).study
     age = study.trials["participant"].map({"p001": 20, "p002": 20, "p003": 60, "p004": 60})
     table = effects_at(
-        replace(study, trials=study.trials.assign(age=age)), "depth ~ age", {"depth3:age": 1, "theta:age": 0.25}, {}
+        replace(study, trials=study.trials.assign(age=age)), "depth ~ scale(age)", {"depth3:age": 1, "theta:age": 0.25}, {}
     )
     scores = np.array([-1, 1])
     assert table.loc[("depth", "age"), "estimate"] == pytest.approx(

@@ -15,7 +15,7 @@ from foreplan.inference.compiler import bind, to_device
 from foreplan.inference.coordinates import hierarchy_of, move_intercepts, place
 from foreplan.inference.dynamics import Target, travel
 from foreplan.inference.hopping import make_hop
-from foreplan.model.hierarchy import make_model
+from foreplan.model.whole import make_model
 from foreplan.model.regression import make_regression
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import foreplan
 from foreplan.inference import sampler
-from foreplan.model.hierarchy import Model
+from foreplan.model.whole import Model
 from validation import calibration
 
 PLAIN = "depth ~ 1"

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import foreplan
 from foreplan.agents import make_agent
 from foreplan.data import Study
-from foreplan.model.evidence import gather, plan, python_scan
+from foreplan.model.observations import gather, plan, python_scan
 from foreplan.model.layout import lay_out
 from foreplan.model.likelihood import forecast, mix, score
 from foreplan.tasks import NOISY_JUMP

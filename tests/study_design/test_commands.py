@@ -106,7 +106,7 @@ def test_commands_and_python_have_the_same_options_and_defaults(function):
     ],
 )
 def test_bad_input_is_refused_before_any_fit(command, tmp_path, monkeypatch, line, message):
-    monkeypatch.delattr("foreplan.analysis.rehearsal.fit_model")
+    monkeypatch.delattr("foreplan.study_design.rehearsal.fit_model")
     status, said = command(*line.split(), "-o", tmp_path / "out")
     assert status == 2
     assert message in said

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy.stats import beta
 
-from foreplan.analysis.confusion import matrices, pick_rates
-from foreplan.analysis.detection import find_contrast, summarise_power
-from foreplan.analysis.recovery import summarise_recovery
+from foreplan.study_design.cross_fitting import matrices, pick_rates
+from foreplan.study_design.power_analysis import find_contrast, summarise_power
+from foreplan.study_design.recovery import summarise_recovery
 
 
 def test_confusion_conditions_on_the_truth_and_inversion_on_the_pick():

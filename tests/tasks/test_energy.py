@@ -9,8 +9,8 @@ import foreplan
 from foreplan import InputError
 from foreplan.agents import make_agent
 from foreplan.analysis.performance import block_performance
-from foreplan.simulation.gains import first_values
-from foreplan.simulation.policies import batches
+from foreplan.agents.gains import first_values
+from foreplan.agents.policies import batches
 from foreplan.tasks.energy import ENERGY, energy_task
 
 QUICK = {"min_ess": 100, "max_r_hat": 1.05}
@@ -125,7 +125,7 @@ def test_simulated_agents_play_first_steps_and_their_depth_is_recovered():
 @pytest.mark.parametrize(("empties", "share"), [(True, 1), (False, 0.92125)])
 def test_action_values_match_the_authors(shared, empties, share):
     study, task = foreplan.read(shared / "data/energy"), energy_task(empties)
-    theirs, matches = pd.read_csv(next(iter(study.inputs)))["dv_planning"].to_numpy(), 0
+    theirs, matches = pd.read_csv(study.sources[0])["dv_planning"].to_numpy(), 0
     for batch in batches(task, study.blocks):
         matches += (np.abs(np.diff(first_values(task, batch))[:, 0] - theirs[batch.rows]) < 1e-9).sum()
     assert (len(theirs), study.trials["action"].isna().sum(), matches) == (9600, 26, round(9600 * share))

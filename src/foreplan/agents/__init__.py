@@ -1,24 +1,8 @@
-"""The value recursion, strategies, depth rules and the choice rule. Runs on NumPy or JAX, and imports only NumPy."""
+"""Agents: their parts, the value recursion, depth and choice. Runs on NumPy or JAX, and imports only NumPy."""
 
-from foreplan.agents.agent import SCOPES, Agent, make_agent
-from foreplan.agents.arrays import array_library
-from foreplan.agents.depth import DEPTH_RULES
+from foreplan.agents.agent import Agent, make_agent
+from foreplan.agents.built_in import PARTS, STRATEGIES
 from foreplan.agents.parameters import Parameter, Prior
-from foreplan.agents.strategies import STRATEGIES, Event, Memory, Option, Strategy, Values, find_strategy
+from foreplan.agents.parts import Part, Strategy, Values
 
-__all__ = [
-    "DEPTH_RULES",
-    "SCOPES",
-    "STRATEGIES",
-    "Agent",
-    "Event",
-    "Memory",
-    "Option",
-    "Parameter",
-    "Prior",
-    "Strategy",
-    "Values",
-    "array_library",
-    "find_strategy",
-    "make_agent",
-]
+__all__ = ["PARTS", "STRATEGIES", "Agent", "Parameter", "Part", "Prior", "Strategy", "Values", "make_agent"]

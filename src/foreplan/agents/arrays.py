@@ -33,9 +33,11 @@ def array_library(*arrays: Array) -> Any:
 
 
 def choose(xp: Any, condition: Array, yes: Array, no: Array) -> Array:
-    """`xp.where`, at no cost when the condition is a constant."""
+    """`xp.where`, at no cost when the condition is a constant or both sides are the same one."""
     if isinstance(condition, bool):
         return yes if condition else no
+    if isinstance(yes, float) and isinstance(no, float) and yes == no:
+        return yes
     return xp.where(condition, yes, no)
 
 
@@ -61,7 +63,7 @@ class Scaled(NamedTuple):
         return Scaled(*(choose(xp, condition, yes, no) for yes, no in zip(self, other, strict=True)))
 
     def log(self, xp: Any) -> Array:
-        return self.shift + xp.log(self.factor)
+        return self.shift if isinstance(self.factor, float) and self.factor == 1 else self.shift + xp.log(self.factor)
 
     def value(self, xp: Any) -> Array:
         return self.factor * xp.exp(self.shift)
@@ -71,9 +73,21 @@ ONE = Scaled(0.0)
 
 
 def add_up(xp: Any, terms: Sequence[Scaled]) -> tuple[Scaled, list[Array]]:
-    """The sum of some numbers, and each one's share of it. Up to three terms, it pays to save an exponential."""
+    """The sum of some numbers, and each one's share of it. Up to three terms, it pays to save an exponential.
+
+    An `xp` that differentiates gets Fisher's identity: the sum's logarithm varies as the terms' do, weighted by their
+    shares. That is right at a tie too, and twice as quick as differentiating the steps below.
+    """
+    if hasattr(xp, "held"):
+        whole, shares = add_up(xp.plain, xp.held(terms))
+        logs = [term.log(xp) for term in terms]
+        expected = total([share * log for share, log in zip(shares, logs, strict=True)])
+        shares = [xp.varying_as(share, share * (log - expected)) for share, log in zip(shares, logs, strict=True)]
+        return Scaled(xp.varying_as(whole.shift, expected), whole.factor), shares
     shift, parts = terms[0].shift, [terms[0].factor]
-    if len(terms) > 3:
+    if all(isinstance(term.shift, float) and term.shift == 0 for term in terms):
+        parts = [term.factor for term in terms]
+    elif len(terms) > 3:
         shift = reduce(xp.maximum, (term.shift for term in terms))
         parts = [term.factor * xp.exp(term.shift - shift) for term in terms]
     for term in terms[len(parts) :]:
@@ -84,3 +98,9 @@ def add_up(xp: Any, terms: Sequence[Scaled]) -> tuple[Scaled, list[Array]]:
     whole = total(parts)
     inverse = 1 / whole
     return Scaled(shift, whole), [part * inverse for part in parts]
+
+
+def draw_index(rng: np.random.Generator, probabilities: Sequence[Array], shape: tuple[int, ...]) -> np.ndarray:
+    """Independent draws in an array of that shape, to which each of the probabilities broadcasts."""
+    cumulative = np.cumsum([np.broadcast_to(chance, shape) for chance in probabilities], 0)
+    return (cumulative <= rng.random(shape) * cumulative[-1]).sum(0)

@@ -1,10 +1,10 @@
-"""What a strategy's names must satisfy: its own names a file, and its parameters' name columns and variables."""
+"""What a part's names must satisfy: its own names a file, and its parameters' name columns and variables."""
 
 import keyword
 import re
 from collections.abc import Sequence
 
-from foreplan.agents.parameters import Parameter
+from foreplan.agents.parameters import LAPSE, Parameter
 from foreplan.errors import InputError
 from foreplan.tasks.checks import require_distinct, require_name
 
@@ -18,15 +18,17 @@ TAKEN = re.compile(
 """What the model and its results already use."""
 
 
-def check_strategy(name: str, parameters: Sequence[Parameter]) -> None:
-    require_name("A strategy's name", name)
+def check_part(name: str, parameters: Sequence[Parameter]) -> None:
+    require_name("The name of a strategy or part", name)
     if DEVICES.fullmatch(name):
-        raise InputError(f"A strategy's name becomes a file's, and Windows allows no file named {name}.")
-    if not isinstance(parameters, list | tuple) or not all(isinstance(own, Parameter) for own in parameters):
-        raise InputError(f"Strategy {name}: parameters must be a list of Parameters, not {parameters!r}.")
-    require_distinct(f"Strategy {name}, parameters", (own.name for own in parameters))
-    for own in parameters:
-        if not own.name.isidentifier() or keyword.iskeyword(own.name) or own.name.startswith("_"):
-            raise InputError(f"Strategy {name}: a parameter's name must be one like loss_weight, not {own.name!r}.")
-        if TAKEN.fullmatch(own.name):
-            raise InputError(f"Strategy {name}: the model or its tables already use the name {own.name}. Rename it.")
+        raise InputError(f"A part's name goes into a file's, and Windows allows no file named {name}.")
+    if not isinstance(parameters, list | tuple) or not all(
+        isinstance(parameter, Parameter) for parameter in parameters
+    ):
+        raise InputError(f"{name}: parameters must be a list of Parameters, not {parameters!r}.")
+    require_distinct(f"{name}, parameters", (parameter.name for parameter in parameters))
+    for parameter in parameters:
+        if not parameter.name.isidentifier() or keyword.iskeyword(parameter.name) or parameter.name.startswith("_"):
+            raise InputError(f"{name}: a parameter's name must be one like loss_weight, not {parameter.name!r}.")
+        if TAKEN.fullmatch(parameter.name) and parameter is not LAPSE:
+            raise InputError(f"{name}: the model or its tables already use the name {parameter.name}. Rename it.")

@@ -12,11 +12,18 @@ LINKS = ("identity", "log", "logit")
 
 
 class Prior(NamedTuple):
-    """The population mean is Normal(`mean`, `mean_sd`), and the population spread is HalfNormal(`sd`)."""
+    """The population mean is Normal(`mean`, `mean_sd`), and the population spread is HalfNormal(`sd`).
+
+    With an `sd` of 0 the parameter is one number for the whole population.
+    """
 
     mean: float
     mean_sd: float
     sd: float
+
+    @property
+    def sound(self) -> bool:
+        return bool(np.isfinite(self).all() and self.mean_sd > 0 and self.sd >= 0)
 
 
 @dataclass(frozen=True)
@@ -35,12 +42,12 @@ class Parameter:
             raise unknown(f"link of {self.name}:", str(self.link), LINKS)
         try:
             prior = Prior(*self.prior)
-            sound = np.isfinite([*prior, self.upper]).all() and min(*prior[1:], self.upper) > 0
+            sound = prior.sound and 0 < self.upper < np.inf
         except (TypeError, ValueError):
             sound = False
         if not sound:
             raise InputError(
-                f"Parameter {self.name} needs a Prior(mean, positive sd, positive scale) and a positive upper bound, "
+                f"Parameter {self.name} needs a Prior(mean, positive sd, scale) and a positive upper bound, "
                 f"not {self.prior!r} and {self.upper!r}."
             )
         object.__setattr__(self, "prior", prior)
@@ -72,6 +79,7 @@ BETA = Parameter("beta", "log", Prior(0.5, 1, 1))
 KAPPA = Parameter("kappa", "logit", Prior(-2, 2, 2), upper=30)
 ALPHA = Parameter("alpha", "logit", Prior(-3, 2, 2))
 LAPSE = Parameter("lapse", "logit", Prior(-3, 1.5, 1.5))
+COMMIT = Parameter("commit", "logit", Prior(0, 1.5, 0))
 
 
 def biases(actions: tuple[str, ...]) -> tuple[Parameter, ...]:

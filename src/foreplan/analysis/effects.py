@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from foreplan.inference.coordinates import Draw
+from foreplan.agents.plans import depth_probabilities
+from foreplan.inference.hierarchy import Draw
+from foreplan.model.design_matrix import DesignMatrix
 from foreplan.model.formula import Term, Variable, term_name
-from foreplan.model.likelihood import depth_prior
-from foreplan.model.population import Exposure, Population, parameter_values
+from foreplan.model.population import Population
 from foreplan.model.predictors import term_columns
 from foreplan.model.regression import outcome_of
 
@@ -44,7 +45,10 @@ class Effects:
         self.population, self.rng, self.predictors = population, rng, population.regression.predictors
         self.horizon = population.regression.study.blocks["steps"].to_numpy(int)
         agent = population.agent
-        terms = {outcome_of(agent, own): population.regression.terms(agent, own) for own in agent.parameters}
+        terms = {
+            outcome_of(agent, parameter): population.regression.terms(agent, parameter)
+            for parameter in agent.parameters
+        }
         contrasts = [
             contrast
             for outcome in sorted(terms, key=lambda name: name != "depth")
@@ -118,15 +122,17 @@ class Effects:
         population, entries = self.population, len(self.population.entries)
         spreads, coefficients = (part.reshape(prod(leading), -1).T for part in draws[:2])
         noise = self.rng.permuted(np.broadcast_to(self.scores, (entries + 1, prod(leading), NEWCOMERS)), axis=-1)
-        deviations = noise * spreads[[*population.spread_of[:, 0], -1], :, None]
+        of_blocks = -1 if population.items.block_of is None else population.item_spread[0]
+        spread_of = np.vstack([population.spread_of, np.full(population.spread_of.shape[1], of_blocks)])[:, 0]
+        deviations = noise * np.vstack([spreads, 0 * coefficients[:1]])[spread_of, :, None]
         wanted: dict[Setting, set[Mean]] = {}
         for mean in (mean for weights in self.sums for mean in weights):
             wanted.setdefault(mean.setting, set()).add(mean)
         means: dict[Mean, np.ndarray] = {}
-        for setting, own in wanted.items():
+        for setting, at_setting in wanted.items():
             values = self._values(setting, coefficients, deviations)
-            chances = depth_prior(np, population.agent, values)[2]
-            for mean in own:
+            chances = depth_probabilities(np, population.agent, values)
+            for mean in at_setting:
                 if mean.outcome == "depth":
                     cap = np.minimum(self.horizon[self.rows, None], mean.cap).astype(np.float32)
                     outcome = sum(np.minimum(d, cap) * p for d, p in zip(population.agent.depths, chances, strict=True))
@@ -151,5 +157,4 @@ class Effects:
             z[coefficient.entry] += weight[:, None] * column(coefficient.term, coefficient.column)
         owners = tuple(entry.parameter for entry in population.entries)
         columns = tuple(column(entry.term, entry.column)[..., None] for entry in population.entries)
-        exposure = Exposure(population.agent, owners, columns, ... if population.intercepts else None)
-        return parameter_values(np, exposure, z, deviations[-1, ..., None])
+        return DesignMatrix(population.agent, owners, columns, ...).values(np, z[..., None], deviations[-1, ..., None])

@@ -15,8 +15,10 @@ from foreplan.analysis.predictions import calibration_table, first_choice_table
 from foreplan.analysis.verdict import convergence
 from foreplan.data import Study
 from foreplan.inference.diagnostics import StoppingRule
+from foreplan.inference.hierarchy import Draw
 from foreplan.inference.sampler import Posterior, Progress, sample
-from foreplan.model.hierarchy import Model
+from foreplan.model.gradient import likelihood_of
+from foreplan.model.whole import Model
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -26,7 +28,7 @@ MODEL_TABLES = ("participants", "blocks", "population", "effects", "conditions",
 
 
 class ModelResult(Protocol):
-    """A fitted model, fresh or read back: its record in `run.json`, its `MODEL_TABLES` and its draws."""
+    """A fitted model, fresh or read back: its record in `run.json`, its posterior mean, tables and draws."""
 
     @property
     def name(self) -> str: ...
@@ -37,6 +39,9 @@ class ModelResult(Protocol):
     @property
     def record(self) -> dict[str, Any]: ...
 
+    @property
+    def centre(self) -> Draw: ...
+
     def table(self, name: str) -> pd.DataFrame: ...
 
     def tree(self) -> "xr.DataTree": ...
@@ -45,7 +50,8 @@ class ModelResult(Protocol):
 def fit_model(model: Model, rule: StoppingRule, seed: int, progress: Progress, as_published: bool = False) -> "Fitted":
     for_chains, for_effects = np.random.SeedSequence(seed).spawn(2)
     effects = Effects(model.population, np.random.default_rng(for_effects))
-    posterior = sample(model, rule, for_chains, effects, progress)
+    name, prior = model.population.agent.name, model.population.hierarchy
+    posterior = sample(name, prior, likelihood_of(model), rule, for_chains, effects, progress)
     record = convergence(model.population, posterior, rule)
     return Fitted(model, posterior, record, effects.contrasts, effects.cells, as_published)
 
@@ -83,6 +89,10 @@ class Fitted:
         table.insert(0, "strategy", pd.array([self.agent.name] * len(table), "str"))
         return table
 
+    @cached_property
+    def centre(self) -> Draw:
+        return Draw(*(part.mean((0, 1), float) for part in self.posterior.draws))
+
     def _monitored(self, labels: pd.DataFrame, start: int) -> pd.DataFrame:
         posterior, own = self.posterior, slice(start, start + len(labels))
         draws = np.concatenate([posterior.draws.spreads, posterior.draws.coefficients, posterior.derived], -1)
@@ -116,7 +126,7 @@ class Fitted:
         blocks, condition = self.study.blocks, self.agent.task.condition
         labels = ["participant", "group", "session", "block", "steps", *([condition.name] if condition else [])]
         capped = np.minimum(np.array(self.agent.depths)[:, None], blocks["steps"].to_numpy(int))
-        depths = self.agent.task.depths or range(1, max(self.model.evidence.horizons[-1], 3) + 1)
+        depths = self.agent.task.depths or range(1, max(self.model.observations.horizons[-1], 3) + 1)
         shares = {f"p_depth{d}": (self.pointwise.depth * (capped == d)).sum(0) for d in sorted({*depths, *capped.flat})}
         kept = blocks[[name for name in labels if name in blocks]]
         depth, elpd, pareto_k, _ = self.pointwise
@@ -124,10 +134,10 @@ class Fitted:
 
     @cached_property
     def information(self) -> pd.DataFrame:
-        return information(self.model, self.posterior.draws, self.as_published)
+        return information(self.model, self.centre, self.as_published)
 
     @cached_property
-    def own_values(self) -> dict[str, np.ndarray]:
+    def personal_values(self) -> dict[str, np.ndarray]:
         """Each participant's parameters, (chain, draw, participant), with predictors of blocks at their centre."""
         return {
             entry.parameter.name: entry.parameter.natural(np, self.posterior.draws.z[:, :, index])
@@ -146,12 +156,12 @@ class Fitted:
             "depth": each["depth"].mean(),
             "depth_sd": np.sqrt(self.pointwise.depth_variance),
         }
-        horizons = self.model.evidence.horizons
+        horizons = self.model.observations.horizons
         for horizon in horizons if len(horizons) > 1 else ():
             own = blocks["depth"].where(blocks["steps"] == horizon)
             columns[f"depth_steps{horizon}"] = own.groupby(blocks["participant"], sort=False).mean()
-        for name in dict.fromkeys([*ALWAYS_REPORTED, *self.own_values]):
-            draws = self.own_values.get(name, np.full((1, 1, each.ngroups), np.nan))
+        for name in dict.fromkeys([*ALWAYS_REPORTED, *self.personal_values]):
+            draws = self.personal_values.get(name, np.full((1, 1, each.ngroups), np.nan))
             columns |= {name: draws.mean((0, 1), dtype=float), f"{name}_sd": draws.std((0, 1), dtype=float)}
         return pd.DataFrame(columns).reset_index().join(self.information).assign(elpd=each["elpd"].sum().to_numpy())
 
@@ -172,7 +182,7 @@ class Fitted:
         import xarray as xr
 
         population, posterior = self.model.population, self.posterior
-        draws, contrasts = posterior.draws, self.contrast_labels
+        draws, contrasts, intercepts = posterior.draws, self.contrast_labels, population.items.intercepts
 
         def names(items: tuple) -> list[str]:
             return [item.name if item.group is None else f"{item.name} in {item.group}" for item in items]
@@ -181,8 +191,9 @@ class Fitted:
             "population_mean": (["coefficient"], draws.coefficients),
             "population_sd": (["spread"], draws.spreads),
             "z": (["participant", "entry"], draws.z.swapaxes(2, 3)),
-            **{name: (["participant"], values) for name, values in self.own_values.items()},
-            "u": (["distinct_block"], draws.u),
+            **{name: (["participant"], values) for name, values in self.personal_values.items()},
+            "u": (["distinct_block"], draws.u[..., :intercepts]),
+            "quirk": (["situation"], draws.u[..., intercepts:]),
             "effect": (["contrast"], posterior.derived[..., : len(contrasts)]),
         }
         labels = {
@@ -190,7 +201,7 @@ class Fitted:
             "spread": names(population.spreads),
             "participant": self.study.participants,
             "entry": [entry.name for entry in population.entries],
-            "distinct_block": list(range(1, population.intercepts + 1)),
+            "distinct_block": list(range(1, intercepts + 1)),
             "contrast": [f"{o} ~ {t}: {level} - {reference}" for o, t, level, reference in contrasts.to_numpy()],
         }
         both = {"chain": np.arange(len(draws.z)), "draw": np.arange(draws.z.shape[1])}

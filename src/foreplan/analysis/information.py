@@ -5,10 +5,9 @@ import pandas as pd
 
 from foreplan.agents import Agent
 from foreplan.agents.arrays import total
-from foreplan.inference.coordinates import Draw
-from foreplan.model.hierarchy import Model
-from foreplan.model.likelihood import row
-from foreplan.model.population import parameter_values
+from foreplan.inference.hierarchy import Draw
+from foreplan.model.likelihood import rows
+from foreplan.model.whole import Model
 
 
 def parameter_count(agent: Agent) -> int:
@@ -16,30 +15,24 @@ def parameter_count(agent: Agent) -> int:
     return len(agent.choice_parameters) + bool(agent.depth_odds)
 
 
-def information(model: Model, draws: Draw, as_published: bool) -> pd.DataFrame:
+def information(model: Model, centre: Draw, as_published: bool) -> pd.DataFrame:
     """A row for each participant.
 
     The published NLL scores first choices only, under depth weights that have already seen them, so it flatters.
     """
-    evidence, shape = model.evidence, model.layout.row.shape
-    mixture = model.mix(parameter_values(np, model.exposure, *(part.mean((0, 1), dtype=float) for part in draws[2:])))
-    terms, steps = mixture.log_likelihood, evidence.steps
+    observations, mixture = model.observations, model.mixture(centre.z, centre.u)
+    terms, steps = mixture.log_likelihood, observations.steps
     if as_published:
-        terms = total(
-            [weight * own[0].chance.log(np) for weight, own in zip(mixture.posterior, mixture.steps, strict=True)]
-        )
-        steps = steps[:1]
-    options = total([1.0 * is_open for is_open in evidence.available])
-    rows = [evidence.pairs.index((step, evidence.look_aheads(step)[0])) for step in steps]
-    nll, random, choices = (
-        np.broadcast_to(part, shape).sum(-1)
-        for part in (
-            -terms,
-            total([row(evidence.answered * np.log(options), index) for index in rows]),
-            total([1 * row(evidence.answered, index) for index in rows]),
-        )
-    )
+        by_plan = zip(mixture.posterior, mixture.steps, strict=True)
+        terms, steps = total([weight * chances[0].log(np) for weight, chances in by_plan]), steps[:1]
+    by_step: dict[int, np.ndarray] = {}  # the number of actions that were open where there was a response, and else 0
+    for decisions in observations.decisions:
+        options = decisions.answered * total([1 * is_open for is_open in decisions.available])
+        by_step |= {step: row for (step, _), row in zip(decisions.pairs, rows(np, decisions, options), strict=True)}
+    options = np.array([by_step[step] for step in steps])
+    nll = -np.broadcast_to(terms, observations.shape).sum(-1)
+    random, choices = np.log(options.clip(1)).sum((0, 2)), (options > 0).sum((0, 2))
     rho2 = 1 - nll / np.where(random > 0, random, np.nan)
     return pd.DataFrame(
-        {"nll": nll, "rho2": rho2, "bic": 2 * nll + parameter_count(evidence.agent) * np.log(choices.clip(1))}
+        {"nll": nll, "rho2": rho2, "bic": 2 * nll + parameter_count(observations.agent) * np.log(choices.clip(1))}
     )

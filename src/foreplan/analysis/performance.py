@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foreplan.agents.gains import first_values, percent_of_optimal, reference_policy, references
+from foreplan.agents.policies import batches
 from foreplan.data import Study
-from foreplan.simulation.gains import first_values, percent_of_optimal, reference_policy, references
-from foreplan.simulation.policies import batches
-from foreplan.tasks import compile_blocks
+from foreplan.data.indices import Indices, logged_gains, trial_indices
+from foreplan.tasks import Successors, compile_blocks
 
 GAINS = ["gain", "random", "optimal"]
 
@@ -30,32 +31,27 @@ def block_performance(study: Study) -> pd.DataFrame:
         if task.sliding:
             q = first_values(task, batch)
             random[batch.rows], worth[batch.rows] = np.nanmean(q, 1), q[np.arange(len(q)), first[batch.rows]]
-    block = np.cumsum(study.trials["step"].to_numpy() == 1) - 1
-    gain: np.ndarray = np.bincount(block, _payoffs(study, block))
-    whole = (np.bincount(block) == blocks["steps"].to_numpy()) & ~np.isnan(gain)
+    trials, (rules, problem) = trial_indices(study), compile_blocks(task, blocks)
+    cell = (problem[trials.block], rules.rule_step(trials.step), trials.state, trials.action)
+    gain: np.ndarray = np.bincount(trials.block, _payoffs(study, trials, rules, cell))
+    ends = np.bincount(trials.block, (trials.next_state >= 0) & rules.final[*cell[:2], trials.next_state]) > 0
+    whole = (ends | (np.bincount(trials.block) == blocks["steps"].to_numpy())) & ~np.isnan(gain)
     if task.sliding:
         gain, whole = worth, first >= 0
     table = pd.DataFrame(np.where(whole, [gain, random, optimal], np.nan).T, blocks.index, GAINS)
     return table.assign(optimal_first=np.where(first < 0, np.nan, best))
 
 
-def _payoffs(study: Study, block: np.ndarray) -> np.ndarray:
+def _payoffs(study: Study, trials: Indices, rules: Successors, cell: tuple) -> np.ndarray:
     """Each step's change in points: as logged, or else by the rules. Missing without a response or a known outcome."""
-    task, trials = study.task, study.trials
-    action = pd.Index(task.actions).get_indexer(trials["action"])
-    logged = trials["reward"].to_numpy(float, na_value=np.nan) if "reward" in trials else np.nan
-    payoff = np.where(action < 0, np.nan, logged)
-    rows = np.flatnonzero(np.isnan(payoff) & (action >= 0))
-    if len(rows):
-        rules, problem = compile_blocks(task, study.blocks.iloc[block[rows]])
-        state, landed = (pd.Index(task.states).get_indexer(trials[name].iloc[rows]) for name in ("state", "next_state"))
-        step = np.minimum(trials["step"].to_numpy(int)[rows], rules.cost.shape[1]) - 1
-        cell = (problem, step, state, action[rows])
-        # Several outcomes may end in one state, and then their mean is the best that is known.
-        chance = rules.probability[cell] * ((rules.next_state[cell] == landed[:, None]) | (landed[:, None] < 0))
-        known = (landed >= 0) | ((chance > 0).sum(1) == 1)
-        payoff[rows] = np.where(known, np.average(rules.reward[cell], 1, chance) - rules.cost[cell], np.nan)
-    return payoff
+    landed = trials.next_state[:, None]
+    # Several outcomes may end in one state, and then their mean is the best that is known.
+    chance = rules.probability[cell] * (
+        (rules.next_state[cell] == landed) | (landed < 0) | (trials.action < 0)[:, None]
+    )
+    known = (trials.next_state >= 0) | ((chance > 0).sum(1) == 1)
+    by_rule = np.where(known, np.average(rules.reward[cell], 1, chance) - rules.cost[cell], np.nan)
+    return np.where(trials.action < 0, np.nan, np.where(np.isnan(logged := logged_gains(study)), by_rule, logged))
 
 
 def relative_performance(table: pd.DataFrame, by: Any) -> pd.Series:

@@ -10,11 +10,11 @@ import numpy as np
 from foreplan.agents.arrays import Array
 from foreplan.analysis.loo import Ratios
 from foreplan.inference.compiler import bind, threads
-from foreplan.inference.coordinates import Draw
-from foreplan.model.evidence import Evidence, plan
-from foreplan.model.hierarchy import Model
-from foreplan.model.likelihood import forecast, mix
-from foreplan.model.population import Exposure, parameter_values
+from foreplan.inference.hierarchy import Draw
+from foreplan.model.design_matrix import DesignMatrix
+from foreplan.model.likelihood import forecast
+from foreplan.model.observations import Observations
+from foreplan.model.whole import Model, mixture_at
 
 MAX_DRAWS = 1600
 FORECAST_DRAWS = 32
@@ -33,12 +33,11 @@ class Pointwise(NamedTuple):
     depth_variance: np.ndarray  # (participant,)
 
 
-def _blocks(data: tuple[Evidence, Exposure], z: Array, u: Array) -> Array:
-    """The log likelihood, and then the probability of each depth: axes (1 + depth, participant, slot)."""
-    evidence, exposure = data
-    values = parameter_values(jnp, exposure, z, u)
-    mixture = mix(jnp, evidence, values, plan(jnp, jax.lax.scan, evidence, values))
-    return jnp.stack(jnp.broadcast_arrays(mixture.log_likelihood, *mixture.posterior))
+def _blocks(data: tuple[Observations, DesignMatrix], z: Array, u: Array) -> list[Array]:
+    """The log likelihood, and then the probability of each depth."""
+    observations, design = data
+    mixture = mixture_at(jnp, jax.lax.scan, observations, design.values(jnp, z[..., None], u), design.quirks(jnp, u))
+    return [jnp.broadcast_to(array, observations.shape) for array in (mixture.log_likelihood, *mixture.depth_posterior)]
 
 
 def _evenly(draws: Draw, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -49,15 +48,15 @@ def _evenly(draws: Draw, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def summarise_blocks(model: Model, draws: Draw) -> Pointwise:
-    layout, evidence, chosen = model.layout, model.evidence, _evenly(draws, MAX_DRAWS)
-    program = bind(_blocks, (evidence, model.exposure))
-    capped = np.minimum(np.array(evidence.agent.depths)[:, None, None], evidence.horizon) * layout.played
+    layout, observations, chosen = model.layout, model.observations, _evenly(draws, MAX_DRAWS)
+    program = bind(_blocks, (observations, model.design))
+    capped = np.minimum(np.array(observations.agent.depths)[:, None, None], observations.horizon) * layout.played
     capped, blocks = capped.astype(np.float32), layout.played.sum(-1)
 
     def accumulate(batch: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, ...]:
         shares, terms, means, squares = np.zeros_like(capped), [], [], np.zeros(len(blocks))
         for draw in batch:
-            result = np.broadcast_to(program(*draw), (1 + len(capped), *layout.row.shape))
+            result = np.array(program(*draw))
             depth = np.einsum("dnb,dnb->nb", result[1:], capped)
             shares += result[1:]
             squares += np.einsum("nb,nb->n", depth, depth)
@@ -71,11 +70,11 @@ def summarise_blocks(model: Model, draws: Draw) -> Pointwise:
     program(*chosen[0])  # compiles once, before threads race to
     with threads() as pool:
         for start in range(0, len(batches), BATCHES):
-            terms, own_means, own_shares, own_squares = zip(
+            terms, batch_means, batch_shares, batch_squares = zip(
                 *pool.map(accumulate, batches[start : start + BATCHES]), strict=True
             )
             ratios.add(*terms)
-            shares, squares, means = shares + sum(own_shares), squares + sum(own_squares), [*means, *own_means]
+            shares, squares, means = shares + sum(batch_shares), squares + sum(batch_squares), [*means, *batch_means]
             del terms
     # The variance of a mean depth is that of its expectation over draws, plus what each block leaves open given a draw.
     within = ((shares * capped**2).sum((0, 2)) - squares).clip(0) / len(chosen) / blocks**2
@@ -87,7 +86,7 @@ def expected_choices(model: Model, draws: Draw) -> np.ndarray:
     """The posterior mean of `forecast`, with axes (action, step, block)."""
 
     def predict(draw: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        return forecast(np, model.evidence, model.mix(parameter_values(np, model.exposure, *draw)))
+        return forecast(np, model.observations, model.mixture(*draw))
 
     chosen = _evenly(draws, FORECAST_DRAWS)
     return model.layout.collect(reduce(np.add, map(predict, chosen))) / len(chosen)

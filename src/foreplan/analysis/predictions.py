@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from foreplan.data import Study
+from foreplan.data.indices import trial_indices
 from foreplan.model.layout import distinct_blocks
 
 BINS = 10
@@ -11,9 +12,8 @@ BINS = 10
 
 def _choices(study: Study, forecast: np.ndarray) -> pd.DataFrame:
     """A row for each response and each action after the first: its predicted probability, and whether it was taken."""
-    step = study.trials["step"].to_numpy(int) - 1
-    block, taken = np.cumsum(step == 0) - 1, pd.Index(study.task.actions).get_indexer(study.trials["action"])
-    step, block, taken = step[taken >= 0], block[taken >= 0], taken[taken >= 0]
+    trials = trial_indices(study)
+    step, block, taken = (array[trials.action >= 0] for array in (trials.step, trials.block, trials.action))
     return pd.concat(
         pd.DataFrame(
             {
@@ -43,7 +43,7 @@ def calibration_table(study: Study, forecast: np.ndarray) -> pd.DataFrame:
 
 def first_choice_table(study: Study, forecast: np.ndarray) -> pd.DataFrame:
     """The first choice in each distinct block, numbered as the block intercepts are, over everyone who played it."""
-    choices, distinct = _choices(study, forecast).query("step == 1"), distinct_blocks(study)
+    choices, distinct = _choices(study, forecast).query("step == 1"), distinct_blocks(study.task, study.blocks)
     table = _means(choices.assign(distinct_block=distinct[choices["row"]] + 1), ["action", "distinct_block"])
     examples = study.blocks.iloc[np.unique(distinct, return_index=True)[1][table["distinct_block"] - 1]]
     return table.join(examples[["steps", *study.task.column_names, "start"]].reset_index(drop=True))

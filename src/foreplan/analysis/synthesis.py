@@ -1,28 +1,66 @@
 """The tables of a whole run: those of its models put together, and those that need them all."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
+import numpy as np
 import pandas as pd
 
+from foreplan.agents import Agent
+from foreplan.agents.arrays import NEVER
 from foreplan.analysis.comparison import across_models, at_chance, compare
 from foreplan.analysis.fitted import MODEL_TABLES, ModelResult
+from foreplan.analysis.individuals import depth_in_parts, log_evidence
 from foreplan.data import Study
+from foreplan.model.whole import Model
 
 
 class Synthesis:
-    def __init__(self, study: Study, models: Sequence[ModelResult], as_published: bool) -> None:
-        self.study, self.as_published, self._models = study, as_published, models
+    """`build` makes an agent's model again."""
+
+    def __init__(
+        self, study: Study, models: Sequence[ModelResult], build: Callable[[Agent], Model], as_published: bool
+    ) -> None:
+        self.study, self.as_published, self._models, self._build = study, as_published, models, build
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
+        """Frequencies are of the named strategies, if there are several."""
+        table, named = (
+            self._ranking.set_index("strategy"),
+            [model for model in self.models if not model.agent.is_flexible],
+        )
+        if len(named) > 1:
+            from foreplan.analysis.selection import earn_a_share, select_models
+
+            if self.as_published:
+                evidence = np.transpose([model.table("participants")["bic"] / -2 for model in named])
+            else:
+                evidence = self._log_evidence(named)
+                evidence[:, ~earn_a_share(evidence, [model.record["parameters"] for model in named])] = NEVER
+            table.loc[[model.name for model in named], ["frequency", "exceedance"]] = np.transpose(
+                select_models(evidence)
+            )
+        return table.reset_index()
+
+    def _log_evidence(self, named: Sequence[ModelResult]) -> np.ndarray:
+        """Axes (participant, model). A model's own quirks make up for its misfit, so all get those of the best."""
+        elpd = self._ranking.set_index("strategy")["elpd"]
+        ranked = sorted(self.models, key=lambda model: (not model.agent.is_flexible, -elpd[model.name]))
+        items = {len(model.centre.u): model.centre.u for model in reversed(ranked)}
+        return np.transpose(
+            [log_evidence(self._build(model.agent), model.centre, items[len(model.centre.u)]) for model in named]
+        )
+
+    @cached_property
+    def _ranking(self) -> pd.DataFrame:
         return compare(self._models)
 
     @cached_property
     def models(self) -> list[ModelResult]:
         """The winner first."""
         by_name = {model.name: model for model in self._models}
-        return [by_name[name] for name in (self.comparison["strategy"] if len(by_name) > 1 else by_name)]
+        return [by_name[name] for name in (self._ranking["strategy"] if len(by_name) > 1 else by_name)]
 
     @cached_property
     def at_chance(self) -> pd.Series:
@@ -33,9 +71,10 @@ class Synthesis:
         from foreplan.analysis.behaviour import analyse
 
         winner = self.models[0]
-        return analyse(
-            self.study, winner.table("blocks"), winner.table("participants"), self.as_published, winner.agent
+        in_parts = (
+            partial(depth_in_parts, self._build(winner.agent), winner.centre) if winner.agent.depth_odds else None
         )
+        return analyse(self.study, winner.table("blocks"), winner.table("participants"), self.as_published, in_parts)
 
     def table(self, name: str) -> pd.DataFrame:
         if name == "comparison":
@@ -48,7 +87,7 @@ class Synthesis:
         if name == "participants":
             return self._with_performance(table.assign(at_chance=table["participant"].map(self.at_chance)))
         if name == "effects" and len(self.models) > 1:
-            return across_models(table, self.comparison)
+            return across_models(table)
         return table
 
     def _with_performance(self, participants: pd.DataFrame) -> pd.DataFrame:

@@ -29,7 +29,7 @@ def strategies(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Compute exactly what each strategy gains and costs at each depth."""
-    from foreplan.study_design.tradeoff_results import FILES
+    from foreplan.study_design.tradeoffs import FILES
 
     require_free(out, FILES, overwrite, inputs=files_among(design))
     result = foreplan.strategies(

@@ -19,7 +19,7 @@ from foreplan.data.tables.identity import ID_KEYS
 from foreplan.data.tables.sheets import TableSource, name_key
 from foreplan.errors import InputError, require_whole
 from foreplan.experiment.texts import Texts, built_in_texts, fill, read_texts
-from foreplan.simulation import built_in_design
+from foreplan.study_design.designs import built_in_design
 from foreplan.tasks import NOISY_JUMP, UNCERTAIN_PLANET, Task, built_in_task, find_task, ring
 
 Row = dict[str, Any]

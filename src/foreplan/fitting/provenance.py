@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from foreplan.agents import STRATEGIES, Agent
-from foreplan.model.hierarchy import Model
+from foreplan.agents import Agent
+from foreplan.model.whole import Model
 from foreplan.tasks import TASKS
 
 LIBRARIES = ("foreplan", "jax", "jaxlib", "numpy", "pandas", "arviz-stats")
@@ -23,8 +23,8 @@ def library_versions() -> dict[str, str]:
 
 
 def code_hashes(agents: Iterable[Agent]) -> dict[str, str]:
-    """The SHA-256 of each file that a task or strategy was loaded from, by its name: its folder is private."""
-    sources = (definition.source for agent in agents for definition in (agent.task, agent.strategy))
+    """The SHA-256 of each file that a task or part was loaded from, by its name: its folder is private."""
+    sources = (definition.source for agent in agents for definition in (agent.task, *agent.parts))
     hashes: dict[str, str] = {}
     for path, sha256 in {source.path: source.sha256 for source in sources if source}.items():
         name = Path(path).name
@@ -34,9 +34,9 @@ def code_hashes(agents: Iterable[Agent]) -> dict[str, str]:
 
 def fingerprint(model: Model) -> list[Any]:
     """Of the user's own definitions: their files, and the likelihood they give, which follows what those import too."""
-    agent, population = model.evidence.agent, model.population
-    if agent.task in TASKS.values() and agent.strategy in STRATEGIES.values():
+    agent, population = model.population.agent, model.population
+    if agent.task in TASKS.values() and agent.is_built_in:
         return []
     z = 2 * np.sin(np.arange(population.spread_of.size) + 1.0).reshape(population.spread_of.shape)
-    probe = model.log_likelihood(z, np.zeros(population.intercepts))
+    probe = model.log_likelihood(z, np.zeros(len(population.item_spread)))
     return [code_hashes([agent]), agent.parameters, agent.depths, hashlib.sha256(probe.tobytes()).hexdigest()]

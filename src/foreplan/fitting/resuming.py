@@ -4,12 +4,13 @@ import hashlib
 import json
 import tempfile
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from io import StringIO
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from foreplan.agents import Agent
@@ -19,6 +20,7 @@ from foreplan.collector import return_freed_memory
 from foreplan.data import Study, read_written, write_table
 from foreplan.data.written import text_columns
 from foreplan.fitting.storage import netcdf
+from foreplan.inference.hierarchy import Draw
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,8 +37,11 @@ def unfinished(out: Path) -> Checkpoints:
 class KeptModel:
     """A `ModelResult` reduced to its tables and its draws as NetCDF. Many draws wait in a temporary file."""
 
-    def __init__(self, agent: Agent, record: Any, tables: Mapping[str, pd.DataFrame], draws: bytes) -> None:
+    def __init__(
+        self, agent: Agent, record: Any, centre: Sequence[Any], tables: Mapping[str, pd.DataFrame], draws: bytes
+    ) -> None:
         self.agent, self.name, self.record, self.tables = agent, agent.name, record, tables
+        self._centre = centre
         self._draws = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115 (lives as long as this object)
         weakref.finalize(self, self._draws.close)
         self._draws.write(draws)
@@ -44,6 +49,10 @@ class KeptModel:
 
     def table(self, name: str) -> pd.DataFrame:
         return self.tables[name]
+
+    @property
+    def centre(self) -> Draw:
+        return Draw(*map(np.array, self._centre))
 
     def netcdf(self) -> bytes:
         with self._reading:
@@ -62,7 +71,7 @@ def keep(fit: Callable[[], ModelResult]) -> KeptModel:
     model = fit()
     tables = {name: model.table(name) for name in MODEL_TABLES}
     return_freed_memory()
-    return KeptModel(model.agent, model.record, tables, netcdf(model.tree()))
+    return KeptModel(model.agent, model.record, model.centre, tables, netcdf(model.tree()))
 
 
 def resumed(out: Path, study: Study, agent: Agent, settings: Any, fit: Callable[[], ModelResult]) -> ModelResult:
@@ -70,13 +79,15 @@ def resumed(out: Path, study: Study, agent: Agent, settings: Any, fit: Callable[
     rows = hashlib.sha256(pd.util.hash_pandas_object(study.trials).to_numpy().tobytes()).hexdigest()
     store, key = unfinished(out), [rows, list(study.trials), settings]
     if (summary := store.load([key, "tables"])) and (draws := store.load([key, "draws"])):
-        record, texts = json.loads(summary)
+        record, centre, texts = json.loads(summary)
         tables = {name: read_written(StringIO(csv, newline=""), columns) for name, (csv, columns) in texts.items()}
-        return KeptModel(agent, record, tables, draws)
+        return KeptModel(agent, record, centre, tables, draws)
     model, texts = keep(fit), {}
     for name, table in model.tables.items():
         write_table(table, csv := StringIO(newline=""))
         texts[name] = csv.getvalue(), text_columns(table)
     store.save([key, "draws"], model.netcdf())
-    store.save([key, "tables"], json.dumps([model.record, texts], default=lambda number: number.item()).encode())
+    store.save(
+        [key, "tables"], json.dumps([model.record, model.centre, texts], default=lambda array: array.tolist()).encode()
+    )
     return model

@@ -3,30 +3,33 @@
 import glob
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from foreplan.agents import Agent, Strategy, make_agent
-from foreplan.agents.defaults import distinct_strategies
+from foreplan.agents import Agent
+from foreplan.agents.agent import require_fittable
+from foreplan.agents.built_in import NAMED_STRATEGIES
+from foreplan.agents.defaults import agent_for, distinct_strategies
+from foreplan.agents.parts import Summand
 from foreplan.analysis.fitted import ModelResult, fit_model
 from foreplan.analysis.order import order_notes
 from foreplan.analysis.synthesis import Synthesis
 from foreplan.data import Study
 from foreplan.errors import InputError, require_whole
 from foreplan.fitting.arguments import Folder, Strategies, listed
-from foreplan.fitting.model_search import DEFAULT_STRATEGIES, search
 from foreplan.fitting.progress import Bars, progress_bars
 from foreplan.fitting.provenance import code_hashes, fingerprint, library_versions
 from foreplan.fitting.results import FILES, Fit
 from foreplan.fitting.resuming import keep, resumed, unfinished
+from foreplan.fitting.scheduling import fit_each
 from foreplan.fitting.storage import FORMAT
 from foreplan.folders import as_path, require_free
 from foreplan.inference.diagnostics import StoppingRule
-from foreplan.model.hierarchy import make_model
 from foreplan.model.population import check_priors, prior_names
 from foreplan.model.regression import Regression, make_regression
 from foreplan.model.task_predictors import MetaSettings
+from foreplan.model.whole import Model, make_model
 
 AT_CHANCE = "at chance: no model predicts their choices"
 
@@ -56,8 +59,8 @@ def fit(
 ) -> Fit:
     """Fit the hierarchical model to a study from `foreplan.read`. Look at `converged` before using the result.
 
-    `strategy` is one or several, and may name variants such as "pruning+spent+lapse". By default four strategies are
-    fitted, then the winner under the other depth rules, then that winner with a lapse. `formula` is one or several like
+    `strategy` is one or several, and may join parts, as in "pruning+sticky+spent". By default `flexible` is fitted, and
+    beside it the named strategies that can differ on the task. `formula` is one or several like
     "depth ~ group"; by default depth depends on the task's condition, the group and the session. `prior` maps an entry
     such as "log_beta" to (mean, sd of the mean, scale of the spread). `meta_noise` and `meta_cost` define the predictor
     `normative_samples`. Chains run until every population parameter and effect has `min_ess` and `max_r_hat`, or until
@@ -82,20 +85,17 @@ def fit(
         "lapse": lapse,
         "max_depth": max_depth,
     }
-    agents = _agents(study, named or distinct_strategies(study.task, study.blocks, DEFAULT_STRATEGIES), variant)
-    stages = {
-        "rules": not named and depth_rule is None and len(agents[0].depths) > 1 and study.trials["step"].max() > 1,
-        "lapse": not named and not as_published,
-    }
-    possible = [*agents, *(replace(agent, lapse=True) for agent in agents if stages["lapse"])]
+    usual = NAMED_STRATEGIES if as_published else ("flexible", *NAMED_STRATEGIES)
+    agents = _agents(study, named or distinct_strategies(study.task, study.blocks, usual), variant)
+    quirks = any(agent.is_flexible for agent in agents) and not as_published
     if folder:
-        posteriors = [glob.escape(f"{agent.name}.nc") for agent in possible]
+        posteriors = [glob.escape(f"{agent.name}.nc") for agent in agents]
         require_free(folder, [*FILES, *posteriors], overwrite, inputs=study.sources)
-    outcomes = list(dict.fromkeys(own.name for agent in possible for own in agent.choice_parameters))
+    outcomes = list(dict.fromkeys(parameter.name for agent in agents for parameter in agent.choice_parameters))
     settle = partial(make_regression, texts=formulas, outcomes=outcomes, meta=MetaSettings(meta_noise, meta_cost))
     regression = settle(study)
     priors = check_priors(
-        prior or {}, list(dict.fromkeys(name for own in possible for name in prior_names(own, regression)))
+        prior or {}, list(dict.fromkeys(name for agent in agents for name in prior_names(agent, regression)))
     )
     options = {
         "strategy": [agent.name for agent in agents] if named else None,
@@ -103,30 +103,33 @@ def fit(
         **variant,
         "as_published": as_published,
         "drop_at_chance": drop_at_chance,
-        "prior": {name: list(own) for name, own in priors.items()},
+        "prior": {name: list(numbers) for name, numbers in priors.items()},
         "meta_noise": meta_noise,
         "meta_cost": meta_cost,
         **asdict(rule),
     }
 
-    def fit_one(regression: Regression, bar: Bars, agent: Agent) -> ModelResult:
-        model = make_model(agent, regression, priors, per_group=as_published)
+    def build(regression: Regression, agent: Agent) -> Model:
+        return make_model(agent, regression, priors, as_published, quirks)
+
+    def fit_one(regression: Regression, bar: Bars, agent: Agent, rule: StoppingRule) -> ModelResult:
+        model = build(regression, agent)
 
         def fresh() -> ModelResult:
             with bar(agent.name) as report:
                 return fit_model(model, rule, seed, report, as_published)
 
-        if len(agents) == 1 and named and not drop_at_chance:
+        if len(agents) == 1 and not drop_at_chance:
             return fresh()
         if folder is None:
             return keep(fresh)
-        settings = [agent.name, options | {"strategy": None}, seed, library_versions(), *fingerprint(model)]
-        return resumed(folder, regression.study, agent, settings, fresh)
+        settings = [agent.name, options | {"strategy": quirks, **asdict(rule)}, seed, library_versions()]
+        return resumed(folder, regression.study, agent, [*settings, *fingerprint(model)], fresh)
 
     def fit_all(regression: Regression) -> Synthesis:
         with progress_bars(progress) as bar:
-            models = search(agents, partial(fit_one, regression, bar), rule.chains, **stages)
-        return Synthesis(regression.study, models, as_published)
+            models = fit_each(agents, partial(fit_one, regression, bar), rule)
+        return Synthesis(regression.study, models, partial(build, regression), as_published)
 
     synthesis = fit_all(regression)
     if drop_at_chance and (dropped := synthesis.at_chance.index[synthesis.at_chance]).size:
@@ -140,13 +143,12 @@ def fit(
     return result
 
 
-def _agents(study: Study, strategies: Sequence[str | Strategy], variant: Mapping[str, Any]) -> list[Agent]:
-    agents = [make_agent(study.task, own, int(study.trials["steps"].max()), **variant) for own in strategies]
+def _agents(study: Study, strategies: Sequence[str | Summand], variant: Mapping[str, Any]) -> list[Agent]:
+    agents = [agent_for(study.task, strategy, study.blocks, **variant) for strategy in strategies]
     for agent in agents:
-        if not agent.strategy.plans:
-            raise InputError(f"The strategy {agent.name} has no depth and no parameters, so there is nothing to fit.")
-        if any(own.name.lower() == agent.name.lower() and own.strategy != agent.strategy for own in agents):
-            raise InputError(f"Two different strategies are named {agent.strategy.name}. Rename one.")
+        require_fittable(agent)
+        if any(other.name.lower() == agent.name.lower() and other.parts != agent.parts for other in agents):
+            raise InputError(f"Two different strategies are named {agent.name}. Rename one.")
     return list({agent.name: agent for agent in agents}.values())
 
 
@@ -160,7 +162,7 @@ def _record(
         "task": study.task.name,
         "participants": len(study.participants),
         "models": [model.record for model in models],
-        "left_out": [own._asdict() for own in study.left_out],
+        "left_out": [reason._asdict() for reason in study.left_out],
         "notes": [*study.notes, *regression.notes],
         "confounds": order_notes(regression),
         "options": {**study.options, **options},

@@ -1,85 +1,70 @@
 """A quick normal approximation of the posterior, from which the sampler takes its coordinates and its start."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from foreplan.inference.coordinates import Chart, Hierarchy
-
-Scores = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""The log likelihood's gradient in z and u, at each of several points: (point, K, N) and (point, U)."""
+from foreplan.inference.hierarchy import Draw, Hierarchy
+from foreplan.inference.reparameterisation import Reparameterisation, Trade, unit_map
+from foreplan.inference.sites import Probe, Sites, corners, match_items, match_participants, times
+from foreplan.inference.trade import measure_trade
 
 ROUNDS = 30
+TRADE_ROUNDS = (1, 4, 9, 19)
+"""Those in which the items' trade against the coefficients is measured afresh."""
 SETTLED = 0.1
 """The search ends early once a round moves no spread by this many of its posterior deviations."""
 WIDENING = 1.3
 """Spreads are less certain than normal sites make them, by about this factor in real and simulated studies."""
+LONGEST_STEP, SHORTEST_STRIDE = 0.5, 0.3
+"""The most that a round moves a coefficient, and otherwise the least part of its Newton step that it takes."""
+ITEM_STRIDE = 0.6
+"""The part of a Newton step that items take. Those that bear on the same choices would overshoot together."""
+NO_SPREAD = 1e-4
+"""Stands in for the spread of an entry that has none."""
 
 
-class Sites(NamedTuple):
-    """Each participant's and block's likelihood as exp(pull . x - x . curvature . x / 2)."""
+class Likelihoods(NamedTuple):
+    """Normal stand-ins for the participants' and the items' likelihoods, matched where the items' effects were `u`."""
 
-    curvature: np.ndarray  # (N, K, K)
-    pull: np.ndarray  # (N, K)
-    block_curvature: np.ndarray  # (U,)
-    block_pull: np.ndarray  # (U,)
+    participants: Sites
+    items: Sites
+    u: np.ndarray
+    trade: Trade
 
 
 class Normal(NamedTuple):
-    """The posterior that some sites give at fixed spreads."""
+    """The posterior that some likelihoods give at fixed spreads. Its covariances are given the rest."""
 
-    spreads: np.ndarray  # (S,)
-    coefficients: np.ndarray  # (P,)
+    mean: Draw
     coefficient_precision: np.ndarray  # (P, P)
-    z: np.ndarray  # (N, K)
     covariance: np.ndarray  # (N, K, K)
-    u: np.ndarray  # (U,)
-    u_variance: np.ndarray  # (U,)
+    item_variance: np.ndarray  # (U,)
 
 
-def approximate(prior: Hierarchy, scores: Scores) -> Chart:
+def approximate(prior: Hierarchy, probe: Probe) -> Reparameterisation:
     """In turn, match the sites to the likelihood's average slope and curvature, and update the spreads."""
-    entries, people, blocks = len(prior.entry), prior.design.shape[1], prior.trade.shape[1]
-    curvature = np.tile(10 * np.eye(entries), (people, 1, 1))
-    sites = Sites(curvature, 10 * prior.entry_means(prior.mean).T, np.full(blocks, 10.0), np.zeros(blocks))
+    unit, means = unit_map(prior), prior.entry_means(prior.mean)
+    people = Sites(np.tile(10 * np.eye(len(means)), (means.shape[1], 1, 1)), 10 * means.T)
+    sites = Likelihoods(people, Sites(unit.item_pull + 10, unit.item_pull), unit.item_pull, unit.trade)
     normal = _condition(prior, sites, prior.spread_scale / 2)
+    stride, last_step = 1.0, 0 * prior.mean
     for index in range(ROUNDS):
-        sites, before = _match(sites, normal, scores), normal.spreads
-        normal = _condition(prior, sites, before)
+        sites, before = _match(prior, sites, normal, probe, index), normal.mean
+        normal = _condition(prior, sites, before.spreads)
         for _ in range(2 if index > 1 else 0):
             normal = _condition(prior, sites, _likeliest_spreads(prior, normal))
-        if index > 5 and (np.abs(np.log(normal.spreads / before)) * _sharpness(prior, normal)).max() < SETTLED:
+        # Newton's steps go back and forth where the curvature changes along them, so those that turn back are cut.
+        step = normal.mean.coefficients - before.coefficients
+        stride = stride * 0.6 if step @ normal.coefficient_precision @ last_step < 0 else min(stride * 1.25, 1)
+        taken, last_step = min(max(stride, SHORTEST_STRIDE), LONGEST_STEP / np.abs(step).max().clip(1e-9)), step
+        moved = (old + taken * (new - old) for old, new in zip(before[1:], normal.mean[1:], strict=True))
+        normal = normal._replace(mean=Draw(normal.mean.spreads, *moved))
+        of_spreads = np.log(normal.mean.spreads / before.spreads) * _sharpness(prior, normal)
+        of_coefficients = step / np.sqrt(np.diag(np.linalg.inv(normal.coefficient_precision)))
+        if index > 5 and np.abs([*of_spreads, *of_coefficients / 3]).max() < SETTLED:
             break
-    return _chart(prior, sites, normal)
-
-
-def unit_chart(prior: Hierarchy) -> Chart:
-    """The chart in which, at the population's origin, a position's parts are z less its prior mean, and u."""
-    (entries, coefficients), people = prior.entry.shape, prior.design.shape[1]
-    spreads, blocks, nothing = len(prior.spread_scale), prior.trade.shape[1], np.zeros((entries, people))
-    size = spreads + coefficients + nothing.size + blocks
-    return Chart(
-        centre=np.zeros(spreads + coefficients),
-        mix=np.eye(spreads + coefficients),
-        spread_unit=np.full(spreads, 1 / np.log(2)),
-        coefficients=prior.mean,
-        means=nothing,
-        curvature=nothing,
-        pull=nothing,
-        location=nothing,
-        follow=np.zeros((entries, entries, people)),
-        root=np.tile(np.eye(entries)[..., None], people),
-        block_curvature=np.zeros(blocks),
-        block_pull=np.zeros(blocks),
-        offset=np.zeros(size),
-        scale=np.ones(size),
-        trading=np.zeros(()),
-    )
-
-
-def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return np.einsum("nij,nj->ni", matrices, vectors)
+    return _reparameterisation(prior, sites, normal)
 
 
 def _variances(covariance: np.ndarray) -> np.ndarray:
@@ -87,108 +72,97 @@ def _variances(covariance: np.ndarray) -> np.ndarray:
 
 
 def _entry_precision(prior: Hierarchy, spreads: np.ndarray) -> np.ndarray:
-    return np.broadcast_to(prior.entry_spreads(spreads).T ** -2.0, (prior.design.shape[1], len(prior.entry)))
-
-
-def _condition(prior: Hierarchy, sites: Sites, spreads: np.ndarray) -> Normal:
-    own, entry = _entry_precision(prior, spreads), prior.entry.argmax(0)
-    covariance = np.linalg.inv(sites.curvature + own[..., None] * np.eye(own.shape[1]))
-    passed = own[..., None] * covariance  # from a site's information on z to its information on z's mean
-    information = (passed @ sites.curvature)[:, entry[:, None], entry]
-    precision = np.einsum("pn,npq,qn->pq", prior.design, information, prior.design) + np.diag(prior.precision)
-    pull = prior.by_coefficient(_times(passed, sites.pull).T) + prior.precision * prior.mean
-    coefficients = np.linalg.solve(precision, pull)
-    z = _times(covariance, sites.pull + own * prior.entry_means(coefficients).T)
-    u_variance = 1 / (sites.block_curvature + spreads[-1] ** -2.0)
-    weighted = prior.traded.T * u_variance  # the coefficients take all of what the intercepts could stand for
-    pull = sites.block_pull - prior.traded @ np.linalg.solve(weighted @ prior.traded, weighted @ sites.block_pull)
-    return Normal(spreads, coefficients, precision, z, covariance, pull * u_variance, u_variance)
-
-
-def _corners(factors: int) -> np.ndarray:
-    """Rows of +1 and -1 with orthogonal columns, and their mirror images: points with a standard normal's variance."""
-    hadamard: np.ndarray = np.ones((1, 1))
-    while len(hadamard) < factors:
-        hadamard = np.kron(hadamard, [[1, 1], [1, -1]])
-    return np.concatenate([hadamard, -hadamard])[:, :factors]
-
-
-def _match(sites: Sites, normal: Normal, scores: Scores) -> Sites:
-    """New sites, by regressing the gradient on points around the mean. One point serves all participants and blocks."""
-    root, u_root = np.linalg.cholesky(normal.covariance), np.sqrt(normal.u_variance) * (-1) ** np.arange(len(normal.u))
-    corners = _corners(root.shape[1] + bool(len(normal.u)))
-    own, side = corners[:, : root.shape[1]], corners[:, -1]
-    z_score, u_score = scores(normal.z.T + (root @ own.T).T, normal.u + side[:, None] * u_root)
-
-    scaled = root.mT @ z_score.T @ own / -len(corners)
-    values, vectors = np.linalg.eigh((scaled + scaled.mT) / 2)
-    axes = np.linalg.solve(root.mT, vectors)
-    curvature = _blend(sites.curvature, (axes * values.clip(0)[:, None]) @ axes.mT)
-    block_curvature = _blend(sites.block_curvature, (side @ u_score / u_root / -len(corners)).clip(0))
-
-    # A Newton step from far away can overshoot, so a site that asks for a long one is stiffened for this round.
-    slope, block_slope = z_score.mean(0).T, u_score.mean(0)
-    reach = np.abs(_times(normal.covariance, slope - sites.pull + _times(sites.curvature, normal.z))).max(1)
-    curvature += (reach - 1).clip(0)[:, None, None] * np.linalg.inv(normal.covariance)
-    reach = np.abs(normal.u_variance * (block_slope - sites.block_pull + sites.block_curvature * normal.u))
-    block_curvature += (reach - 1).clip(0) / normal.u_variance
-    return Sites(
-        curvature, slope + _times(curvature, normal.z), block_curvature, block_slope + block_curvature * normal.u
+    return np.broadcast_to(
+        prior.entry_spreads(spreads).clip(NO_SPREAD).T ** -2.0, (prior.design.shape[1], len(prior.entry))
     )
 
 
-def _blend(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    return 0.4 * old + 0.6 * new
+def _condition(prior: Hierarchy, sites: Likelihoods, spreads: np.ndarray) -> Normal:
+    (curvature, pull), precision = sites.participants, _entry_precision(prior, spreads)
+    covariance = np.linalg.inv(curvature + precision[..., None] * np.eye(precision.shape[1]))
+    passed = precision[..., None] * covariance  # from a site's information on z to its information on z's mean
+    information = prior.by_coefficients(passed @ curvature) + np.diag(prior.precision)
+    coefficients = np.linalg.solve(
+        information, prior.by_coefficient(times(passed, pull).T) + prior.precision * prior.mean
+    )
+    z = times(covariance, pull + precision * prior.entry_means(coefficients).T).T
+
+    item_variance = (spreads @ prior.item_spread) ** 2
+    left = 1 / (1 + sites.items.curvature * item_variance)
+    width, slope = np.sqrt(item_variance * left), sites.items.pull - sites.u / (item_variance * left)
+    change = ITEM_STRIDE * (width * sites.trade.stretched(sites.trade.stretch(left) ** 2, width * slope)).clip(-1, 1)
+    stood_for = sites.trade.weights @ change
+    mean = Draw(spreads, coefficients - stood_for, z - prior.entry_means(stood_for), sites.u + change)
+    return Normal(mean, information, covariance, width**2)
 
 
-def _per_spread(prior: Hierarchy, of_entries: np.ndarray, of_blocks: np.ndarray) -> np.ndarray:
-    sums = np.einsum("kgs,gk->s", prior.spread, prior.member @ of_entries)
-    sums[-1] += of_blocks.sum()
-    return sums
+def _match(prior: Hierarchy, sites: Likelihoods, normal: Normal, probe: Probe, turn: int) -> Likelihoods:
+    """New sites, by regressing the gradient on points around the mean. One point serves all participants and items."""
+    _, coefficients, z, u = normal.mean
+    # An entry without a spread is probed as widely as its mean is uncertain.
+    of_means = prior.entry @ np.diag(np.linalg.inv(normal.coefficient_precision))
+    covariance = normal.covariance + np.diag(of_means * (prior.spread.sum((1, 2)) == 0))
+    root, item_width = np.linalg.cholesky(covariance), np.sqrt(normal.item_variance)
+    signs = corners(z.shape, len(u), turn)
+    points = z + (root @ signs[0]).T, u + item_width * signs[1]
+    scores = probe(*points)
+    people = match_participants(sites.participants, z, covariance, root, signs[0], scores.z)
+    items, trade = match_items(sites.items, u, item_width, signs[1], scores.u, turn), sites.trade
+    if turn in TRADE_ROUNDS and len(u):
+        typical = normal.mean._replace(z=points[0][0], u=points[1][0])
+        trade = measure_trade(prior, probe, typical, people.curvature, items.curvature)
+    slope = prior.by_coefficient(scores.z.mean(0)) - prior.precision * (coefficients - prior.mean)
+    return Likelihoods(people, items._replace(pull=items.pull - slope @ trade.weights), u, trade)
 
 
 def _reliability(prior: Hierarchy, normal: Normal) -> tuple[np.ndarray, np.ndarray]:
-    """The part of each entry's and each intercept's prior variance that the data remove."""
-    own = _entry_precision(prior, normal.spreads)
-    return 1 - _variances(normal.covariance) * own, 1 - normal.u_variance / normal.spreads[-1] ** 2
+    """The part of each entry's and each item's prior variance that the data remove."""
+    of_entries = 1 - _variances(normal.covariance) * _entry_precision(prior, normal.mean.spreads)
+    return of_entries.T, 1 - normal.item_variance / (normal.mean.spreads @ prior.item_spread) ** 2
 
 
 def _likeliest_spreads(prior: Hierarchy, normal: Normal) -> np.ndarray:
     """One fixed-point step toward the mode of the log spreads (MacKay's update, with the half-normal prior)."""
-    squares = _per_spread(prior, (normal.z - prior.entry_means(normal.coefficients).T) ** 2, normal.u**2)
-    half = (_per_spread(prior, *_reliability(prior, normal)) - 1.5) * prior.spread_scale**2 / 2
+    spreads, coefficients, z, u = normal.mean
+    squares = prior.by_spread((z - prior.entry_means(coefficients)) ** 2, u**2)
+    half = (prior.by_spread(*_reliability(prior, normal)) - 1.5) * prior.spread_scale**2 / 2
     variance = np.sqrt(half**2 + squares * prior.spread_scale**2) - half
-    return np.sqrt(variance).clip(normal.spreads / 1.5, normal.spreads * 1.5)
+    return np.sqrt(variance).clip(spreads / 1.5, spreads * 1.5)
 
 
 def _sharpness(prior: Hierarchy, normal: Normal) -> np.ndarray:
     """Each spread, in units of its own posterior deviation."""
-    return np.sqrt(2 + 2 * _per_spread(prior, *(part**2 for part in _reliability(prior, normal))))
+    return np.sqrt(2 + 2 * prior.by_spread(*(part**2 for part in _reliability(prior, normal))))
 
 
-def _chart(prior: Hierarchy, sites: Sites, normal: Normal) -> Chart:
-    own, means = _entry_precision(prior, normal.spreads), prior.entry_means(normal.coefficients)
-    variance = _variances(normal.covariance)
-    curvature, pull = (1 / variance - own).clip(0).T, (normal.z / variance - own * means.T).T
-    width = np.sqrt(variance)
+def _reparameterisation(prior: Hierarchy, sites: Likelihoods, normal: Normal) -> Reparameterisation:
+    spreads, coefficients, z, u = normal.mean
+    precision, means = _entry_precision(prior, spreads).T, prior.entry_means(coefficients)
+    variance = _variances(normal.covariance).T
+    curvature, pull = (1 / variance - precision).clip(0), z / variance - precision * means
+    width = np.sqrt(variance).T
     correlation = normal.covariance / width[:, None] / width[..., None]
-    level = _sharpness(prior, normal)
-    scale = np.sqrt(prior.precision + prior.by_coefficient(curvature / (1 + curvature / own.T), 2))
-    count = len(level)
-    mix = np.diag(np.concatenate([1 / -np.expm1(-level), scale]))
+    level, unit = _sharpness(prior, normal), unit_map(prior)
+    scale, count = (
+        np.sqrt(prior.precision + prior.by_coefficient(curvature / (1 + curvature / precision), 2)),
+        len(level),
+    )
+    mix = np.diag(np.concatenate([WIDENING / -np.expm1(-level), scale]))
     mix[count:, count:] = scale[:, None] * np.linalg.cholesky(np.linalg.inv(normal.coefficient_precision))
-    return unit_chart(prior)._replace(
+    return unit._replace(
         centre=np.concatenate([level + np.log(-np.expm1(-level)), np.zeros(len(scale))]),
-        mix=mix * np.where(np.arange(len(mix)) < count, WIDENING, 1),
-        spread_unit=normal.spreads / level,
-        coefficients=normal.coefficients,
+        mix=mix,
+        spread_unit=spreads / level,
+        coefficients=coefficients,
         means=means,
         curvature=curvature,
         pull=pull,
-        location=normal.z.T,
+        location=z,
         follow=np.moveaxis((correlation - np.eye(len(means))) / width[:, None], 0, -1),
         root=np.moveaxis(np.linalg.cholesky(correlation), 0, -1),
-        block_curvature=sites.block_curvature,
-        block_pull=sites.block_pull,
-        trading=np.ones(()),
+        item_curvature=sites.items.curvature,
+        item_pull=u / normal.item_variance,
+        item_location=u,
+        trade=sites.trade,
+        freed=0 * unit.freed,
     )

@@ -1,24 +1,22 @@
 """Chains, tuned and run until the stopping rule is met."""
 
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
 from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
 
-from foreplan.collector import collector_paused
-from foreplan.inference.approximation import approximate, unit_chart
-from foreplan.inference.chain import Chain, evaluate
-from foreplan.inference.compiler import bind, threads, to_device
-from foreplan.inference.coordinates import Chart, Draw, Hierarchy, hierarchy_of, place, split
+from foreplan.inference.adaptation import Ensemble
+from foreplan.inference.approximation import approximate
+from foreplan.inference.chain import Chain
+from foreplan.inference.compiler import threads, to_device
 from foreplan.inference.diagnostics import StoppingRule, diagnose
 from foreplan.inference.duration import warn_if_long
-from foreplan.inference.dynamics import Target, travel
-from foreplan.inference.hopping import Hop, make_hop
-from foreplan.inference.tuning import Ensemble
-from foreplan.model.hierarchy import Model
+from foreplan.inference.hierarchy import Draw, Hierarchy
+from foreplan.inference.leapfrog import Dynamics
+from foreplan.inference.reparameterisation import Reparameterisation, place
+from foreplan.inference.target import Likelihood
 
 Progress = Callable[[str, int, int | None], None]
 """Is told the stage, the draws so far in each chain, and about how many will be needed."""
@@ -45,38 +43,33 @@ class Posterior(NamedTuple):
 
 
 def sample(
-    model: Model,
+    name: str,
+    prior: Hierarchy,
+    likelihood: Likelihood,
     rule: StoppingRule,
     seed: np.random.SeedSequence,
     derive: Callable[[Draw], np.ndarray],
     progress: Progress,
 ) -> Posterior:
-    """Draw from the model's posterior. `derive` computes further quantities to monitor, on a new last axis."""
-    prior = hierarchy_of(model.population)
-    target = Target(prior, model.evidence, model.exposure)
-    program, hop = bind(travel, target), make_hop(target) if model.population.intercepts else None
+    """Draw from the posterior. `derive` computes further quantities to monitor, on a new last axis."""
+    dynamics = Dynamics(prior, likelihood)
     with threads() as pool:
         progress("compiling", 0, None)
-        unit = unit_chart(prior)
-        gradient = partial(evaluate, program, to_device(unit))
-        _compile(gradient, hop, unit, pool)
-        warn_if_long(model.evidence.agent.name, partial(gradient, unit.offset), rule, pool)
-        chart = approximate(prior, partial(_scores, prior, unit, gradient, pool))
-        _verify(model, prior, chart, program)
+        gradient = partial(dynamics.scores, prior.entry_means(prior.mean)[None], dynamics.unit.item_pull[None])
+        slow_import = pool.submit(import_module, "arviz_stats.base")
+        gradient()  # compiles once, before threads race to
+        slow_import.result()
+        warn_if_long(name, gradient, rule, pool)
+        at = approximate(prior, partial(dynamics.scores, pool=pool))
+        _verify(dynamics, likelihood, at)
         progress("warming up", 0, None)
-        chains = [Chain(program, hop, np.random.default_rng(own)) for own in seed.spawn(rule.chains)]
-        return _run(Ensemble(chains, chart, pool), prior, rule, derive, progress)
+        chains = [Chain(dynamics, np.random.default_rng(each)) for each in seed.spawn(rule.chains)]
+        return _run(Ensemble(chains, at, pool), rule, derive, progress)
 
 
-def _run(
-    ensemble: Ensemble, prior: Hierarchy, rule: StoppingRule, derive: Callable[[Draw], np.ndarray], progress: Progress
-) -> Posterior:
+def _run(ensemble: Ensemble, rule: StoppingRule, derive: Callable[[Draw], np.ndarray], progress: Progress) -> Posterior:
     """Sample until the rule is met or its limit reached, looking less often the further off that seems."""
-
-    def unflatten(unknowns: np.ndarray) -> Draw:
-        top, z, u = split(ensemble.chart, unknowns)
-        return Draw(top[..., : len(prior.spread_scale)], top[..., len(prior.spread_scale) :], z, u)
-
+    unflatten = ensemble.at.unflatten
     reviews, monitored, count, least = list(REVIEWS), [], 0, max(rule.min_ess / rule.chains, 2 * ROUND)
     look, needed, review = least, 3 * least, reviews.pop(0)
     while True:
@@ -91,7 +84,7 @@ def _run(
         shortfall = float(rule.shortfall(ess, r_hat).max())
         if shortfall <= 1 or count >= rule.max_draws:
             statistics = map(ensemble.kept, ("acceptance", "steps", "diverging"))
-            derived = watched[..., len(ensemble.chart.centre) :]
+            derived = watched[..., len(ensemble.at.centre) :]
             return Posterior(unflatten(ensemble.kept("unknowns")), derived, ess, r_hat, shortfall <= 1, *statistics)
         needed, look = count * shortfall, count * min(shortfall**0.4, 1.5)
         if count >= review:
@@ -104,31 +97,17 @@ def _run(
             review = count + (reviews.pop(0) if reviews else rule.max_draws)
 
 
-@collector_paused()
-def _compile(gradient: Callable, hop: Hop | None, unit: Chart, pool: Executor) -> None:
-    """Call each program once before the chains race to compile them. The diagnostics' slow import passes meanwhile."""
-    jobs: list[Future] = [pool.submit(hop, unit, unit.offset, np.random.default_rng(0))] if hop else []
-    jobs.append(pool.submit(import_module, "arviz_stats.base"))
-    gradient(unit.offset)
-    for job in jobs:
-        job.result()
+def _verify(dynamics: Dynamics, likelihood: Likelihood, at: Reparameterisation) -> None:
+    """Compilers have been wrong before: compare the compiled log density with NumPy's, in double precision.
 
-
-def _scores(
-    prior: Hierarchy, unit: Chart, gradient: Callable, pool: Executor, z: np.ndarray, u: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The likelihood's gradients. In the unit chart the prior adds minus the position, which is taken off again."""
-    own = (z - prior.entry_means(prior.mean)).reshape(len(z), -1)
-    positions = np.hstack([np.zeros((len(z), len(unit.centre))), own, u])
-    return split(unit, np.array([state[2] for state, _ in pool.map(gradient, positions)]) + positions)[1:]
-
-
-def _verify(model: Model, prior: Hierarchy, chart: Chart, program: Callable) -> None:
-    """Compilers have been wrong before: compare the compiled log density with NumPy's, in double precision."""
-    position = np.sin(np.arange(len(chart.scale)))
-    draw, own, rest = place(np, prior, chart, position)
-    expected = np.append(model.log_likelihood(draw.z, draw.u).sum(-1) + own, rest)
-    compiled = evaluate(program, to_device(chart), position)[1][: len(expected)]
+    The likelihood is compared at the compiled draw, and near the prior's centre, where single precision is ample.
+    """
+    position = np.sin(np.arange(len(at.scale)))
+    draw, each, rest = place(np, dynamics.prior, at, position)
+    state = dynamics.state_at(to_device(at), position)
+    rounded = at.unflatten(state.unknowns)
+    expected = np.concatenate([likelihood.exact(rounded.z, rounded.u) + each, [rest], *map(np.ravel, draw)])
+    compiled = np.concatenate([state.terms, state.unknowns])
     if not np.allclose(compiled, expected, rtol=1e-4, atol=0.02):
         raise RuntimeError(
             f"The compiled log density differs from NumPy's by {np.abs(compiled - expected).max():.3g}, so this "

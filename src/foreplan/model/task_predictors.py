@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foreplan.data import Study
+from foreplan.data.indices import trial_indices
 from foreplan.tasks import Successors, compile_blocks
 
 TASK_PREDICTORS = ("myopic_gap", "normative_samples", "replanning_steps")
@@ -37,7 +38,7 @@ def with_task_predictors(study: Study, names: Iterable[str], settings: MetaSetti
         "normative_samples": lambda: _samples(myopic / study.task.reward_unit, settings),
         "replanning_steps": lambda: _replanning_steps(successors, *cases),
     }
-    of_trial = case.ravel()[np.cumsum(study.trials["step"].to_numpy() == 1) - 1]
+    of_trial = case.ravel()[trial_indices(study).block]
     return replace(study, trials=study.trials.assign(**{name: compute[name]()[of_trial] for name in wanted}))
 
 
@@ -61,7 +62,7 @@ def _replanning_steps(successors: Successors, problem: np.ndarray, start: np.nda
     """The steps left after the earliest one at which an uncertain transition can be taken."""
     result, case, state = np.zeros(len(problem), int), np.arange(len(problem)), start
     for step in range(steps.max()):
-        cell = (problem[case], min(step, successors.cost.shape[1] - 1), state)
+        cell = (problem[case], successors.rule_step(step), state)
         np.maximum.at(result, case, (successors.probability[cell][..., 0] < 1).any(-1) * (steps[case] - step - 1))
         row, action = np.nonzero(successors.available[cell])
         case, state = np.unique([case[row], successors.next_state[cell][row, action, 0]], axis=1)

@@ -11,8 +11,8 @@ from foreplan.data import read_design, write_table
 from foreplan.errors import InputError
 from foreplan.fitting.arguments import Strategies, listed
 from foreplan.folders import as_path, require_free, staged
-from foreplan.simulation.designs import BLOCKS
-from foreplan.simulation.search import evaluate, rivals, search
+from foreplan.study_design.block_search import evaluate, rivals, search
+from foreplan.study_design.designs import BLOCKS
 from foreplan.tasks import Task, find_task
 
 

@@ -1,4 +1,4 @@
-"""What cross-fitting, recovery and power give: tables, a figure, and the findings in plain words."""
+"""What the results of cross-fitting, recovery and power share: tables, a figure, and the findings in plain words."""
 
 import os
 from abc import ABC, abstractmethod
@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from foreplan.analysis.confusion import matrices
 from foreplan.fitting.storage import write_tables
 from foreplan.folders import staged
 from foreplan.manifests import RECORD
@@ -65,87 +64,5 @@ class Rehearsed(ABC):
         return "\n".join([*self.findings, self.verdict])
 
 
-def _text(table: pd.DataFrame) -> str:
+def as_text(table: pd.DataFrame) -> str:
     return table.to_string(index=False, float_format="{:.3f}".format, na_rep="-")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CrossFit(Rehearsed):
-    """`confusion` and `inversion` are by BIC, per study. `picks` has those rates for every criterion and unit."""
-
-    confusion: pd.DataFrame
-    inversion: pd.DataFrame
-    picks: pd.DataFrame
-
-    NAME = "crossfit"
-    TABLES: ClassVar = {"confusion": "confusion", "inversion": "inversion", "picks": "picks"}
-
-    def figure(self) -> "Figure":
-        from foreplan.reporting.rehearsal_plots import crossfit_figure
-
-        keys = (key for key, _ in self.picks.groupby(["criterion", "unit"], sort=False))
-        return crossfit_figure({key: matrices(self.picks, *key) for key in keys}, self.fits)
-
-    @property
-    def findings(self) -> list[str]:
-        lines = []
-        for (criterion, unit), own in self.picks.groupby(["criterion", "unit"], sort=False):
-            right, count = own["count"][own["true"] == own["picked"]].sum(), own["count"].sum()
-            by, units = "BIC" if criterion == "bic" else criterion, "studies" if unit == "study" else "participants"
-            lines += [
-                f"{by} picks the true strategy for {right} of {count} {units} ({right / count:.1%}). P(picked | true):",
-                _text(matrices(self.picks, criterion, unit)["confusion"]),
-            ]
-        return lines
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Power(Rehearsed):
-    """`summary` has a row for each sample size and effect. At an effect of 0, `power` is the false-positive rate."""
-
-    summary: pd.DataFrame
-
-    NAME = "power"
-    TABLES: ClassVar = {"power": "summary"}
-
-    @property
-    def contrast(self) -> str:
-        return "{term} {level} minus {reference}".format_map(self.run["options"]["contrast"])
-
-    def figure(self) -> "Figure":
-        from foreplan.reporting.rehearsal_plots import power_figure
-
-        return power_figure(self.summary, self.contrast, self.fits)
-
-    @property
-    def findings(self) -> list[str]:
-        lines = [f"Depth in {self.contrast}; each rate with its 95% interval:"]
-        for row in self.summary.sort_values("effect", key=lambda effect: -effect.abs(), kind="stable").itertuples():
-            what = f"power for {row.effect:g} steps" if row.effect else "false positives"
-            rate = f"{row.power:.0%} ({row.low:.0%} to {row.high:.0%}; {row.detected} of {row.runs} studies)"
-            lines.append(f"  {row.participants} participants, {what}: {rate}")
-        return lines
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Recovery(Rehearsed):
-    """`summary` has a row for each parameter. `participants` and `blocks` set each true value beside its estimate."""
-
-    summary: pd.DataFrame
-    participants: pd.DataFrame
-    blocks: pd.DataFrame
-
-    NAME = "recovery"
-    TABLES: ClassVar = {"recovery": "summary", "recovered-participants": "participants", "recovered-blocks": "blocks"}
-
-    def figure(self) -> "Figure":
-        from foreplan.reporting.rehearsal_plots import recovery_figure
-
-        return recovery_figure(self.summary, self.participants, self.blocks, self.fits)
-
-    @property
-    def findings(self) -> list[str]:
-        return [
-            "Recovered against true values; coverage is that of 95% intervals:",
-            _text(self.summary[["parameter", "level", "correlation", "bias", "rmse", "coverage"]]),
-        ]

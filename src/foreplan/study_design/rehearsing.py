@@ -5,25 +5,29 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from foreplan.agents import STRATEGIES, Strategy, make_agent
-from foreplan.analysis.rehearsal import Rehearsal, Tables
+from foreplan.agents import PARTS, STRATEGIES
+from foreplan.agents.agent import find_parts, require_fittable
+from foreplan.agents.built_in import PAPER_STRATEGIES
+from foreplan.agents.parts import Combination, Summand
 from foreplan.data import Study
-from foreplan.errors import InputError, require_whole, unknown
-from foreplan.fitting.arguments import Design, Folder, task_and_design
+from foreplan.errors import require_whole, unknown
+from foreplan.fitting.arguments import Folder
 from foreplan.fitting.provenance import code_hashes, fingerprint, library_versions
 from foreplan.fitting.resuming import unfinished
 from foreplan.fitting.storage import FORMAT
-from foreplan.folders import as_path, files_among, require_free
+from foreplan.folders import as_path, require_free
 from foreplan.inference.diagnostics import StoppingRule
+from foreplan.study_design.arguments import Design, task_and_design
 from foreplan.study_design.executors import executing
+from foreplan.study_design.rehearsal import Rehearsal, Tables
 from foreplan.study_design.rehearsal_results import Rehearsed
 from foreplan.study_design.runner import Labels, run_studies
 from foreplan.tasks import TASKS, Task
 
 PLAIN = ("depth ~ 1",)
-PAPER_STRATEGIES = ("full", "pruning", "discounted-pruning")
 MAX_RUNS = 10_000
 
 Result = TypeVar("Result", bound=Rehearsed)
@@ -37,12 +41,13 @@ class Running(NamedTuple):
     executor: Executor | None
     scheduler: str | None
     progress: bool | None
+    sources: tuple[Path, ...]
 
 
 def make_rehearsal(
     task: str | Task | None,
     design: Design,
-    strategies: Sequence[str | Strategy],
+    strategies: Sequence[str | Summand],
     variant: Mapping[str, Any],
     settings: Mapping[str, float] | None,
     rule: StoppingRule,
@@ -50,19 +55,23 @@ def make_rehearsal(
 ) -> Rehearsal:
     """Check the options that all three share."""
     task, blocks = task_and_design(task, design)
-    settings, horizon = dict(settings or {}), int(blocks["steps"].max())
-    agents = [make_agent(task, own, horizon, **variant) for own in strategies or task.strategies or PAPER_STRATEGIES]
-    if "lapse" in settings and not any(agent.lapse for agent in agents):
-        agents = [replace(agent, lapse=True) for agent in agents]
-    for agent in agents:
-        if not agent.strategy.plans:
-            raise InputError(f"The strategy {agent.name} does not plan, so it cannot be fitted.")
-    names = dict.fromkeys([*(own.name for agent in agents for own in agent.parameters), "depth"])
+    settings, players = dict(settings or {}), []
+    for given in strategies or task.strategies or PAPER_STRATEGIES:
+        strategy, parts, rules = find_parts(given)
+        players.append(
+            Combination((_portable(strategy, STRATEGIES), *(_portable(part, PARTS) for part in parts), *rules))
+        )
+    rehearsal = Rehearsal(
+        _portable(task, TASKS), blocks, players, variant, settings, PLAIN, rule, require_whole("seed", seed, 0)
+    )
+    if "lapse" in settings and not any(agent.lapse for agent in rehearsal.agents):
+        rehearsal = replace(rehearsal, variant={**variant, "lapse": True})
+    names = dict.fromkeys([*(parameter.name for agent in rehearsal.agents for parameter in agent.parameters), "depth"])
+    for agent in rehearsal.agents:
+        require_fittable(agent)
     for name in settings.keys() - names:
         raise unknown("parameter", name, names)
-    players = [(_portable(own.strategy, STRATEGIES), {name: getattr(own, name) for name in variant}) for own in agents]
-    blocks.attrs["sources"] = files_among(design)  # for `repeat`, whose results must not replace the file
-    return Rehearsal(_portable(task, TASKS), blocks, players, settings, PLAIN, rule, require_whole("seed", seed, 0))
+    return rehearsal
 
 
 def _portable(definition: Any, built_in: Mapping[str, Any]) -> Any:
@@ -84,9 +93,8 @@ def repeat(
     """Run each case `runs` times. Saved studies are filed under all that decides their numbers, so runs never mix."""
     began, out = time.perf_counter(), None if running.out is None else as_path(running.out)
     runs = require_whole("runs", runs, 1, MAX_RUNS)
-    sources = rehearsal.design.attrs.pop("sources")
     if out is not None:
-        require_free(out, kind.files(), running.overwrite, inputs=sources)
+        require_free(out, kind.files(), running.overwrite, inputs=running.sources)
     record: dict[str, Any] = {
         "format": FORMAT,
         "analysis": kind.NAME,
@@ -113,7 +121,7 @@ def repeat(
     failed = int((~tables["fits"]["converged"]).sum())
     record |= {"converged": not failed, "not_converged": failed, "studies": len(studies), "resumed": resumed}
     record["timings"] = {"fits": round(time.perf_counter() - began, 3)}
-    result = kind(record, sources=sources, **conclude(tables))
+    result = kind(record, sources=running.sources, **conclude(tables))
     if out is not None:
         result.save(out, running.overwrite)
         unfinished(out).remove()

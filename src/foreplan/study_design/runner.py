@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from foreplan.analysis.rehearsal import Tables
 from foreplan.checkpoints import Checkpoints
 from foreplan.errors import InputError
 from foreplan.fitting.progress import progress_bars
 from foreplan.fitting.provenance import LIBRARIES, library_versions
+from foreplan.study_design.rehearsal import Tables
 
 Labels = Mapping[str, Any]
 """The arguments that set one study apart from the others. They become the first columns of its tables."""

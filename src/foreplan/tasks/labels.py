@@ -23,10 +23,10 @@ def are_plain(states: Sequence[Hashable]) -> bool:
 class Labelled:
     """A task's functions, translated so that they take and give labels."""
 
-    def __init__(self, states: Sequence[Hashable], rule: Callable, level: Any, draw: Any) -> None:
+    def __init__(self, states: Sequence[Hashable], rule: Callable, level: Any, draw: Any, final: Any) -> None:
         self.labels = {state: label(state) for state in states}
         self.states = {text: state for state, text in self.labels.items()}
-        self._rule, self._level, self._draw = rule, level, draw
+        self._rule, self._level, self._draw, self._final = rule, level, draw, final
 
     def rule(self, block: Any, step: int, state: str, action: str) -> Any:
         transition = self._rule(block, step, self.states[state], action)
@@ -37,6 +37,9 @@ class Labelled:
 
     def level(self, block: Any) -> str:
         return self._level({**block, "start": self.states[block["start"]]})
+
+    def final(self, block: Any, state: str) -> bool:
+        return self._final(block, self.states[state])
 
     def draw(self, rng: Any) -> Any:
         block = self._draw(rng)

@@ -53,8 +53,9 @@ class Task(Definition):
     """A family of small finite-horizon decision problems, one for each block description.
 
     `rule(block, step, state, action)` returns the transition, or None where the action is unavailable. It sees the
-    task's columns only. `step` counts from 0, and is always 0 unless `step_dependent` is set. `depths` names the depths
-    worth telling apart (None: all, up to the longest horizon). `draw_block` makes a random block for designs.
+    task's columns only. `step` counts from 0. A rule that reads it is asked about every step; `step_dependent` says so
+    beforehand, which saves a first try. A block ends early in a state for which `final(block, state)` is true. `depths`
+    names the depths worth telling apart (None: all, up to the longest horizon). `draw_block` makes a random block.
 
     With `sliding`, only a block's first step is played, and `steps` is how far one could look from there. `strategies`
     are those that a fit tries by default, and `block_type` sorts blocks more finely than the condition, for figures.
@@ -75,6 +76,7 @@ class Task(Definition):
     sliding: bool = False
     strategies: tuple[str, ...] = ()
     block_type: Condition | None = None
+    final: Callable[[Block, Any], bool] | None = None
 
     def __post_init__(self) -> None:
         require_name("A task's name", self.name)
@@ -92,12 +94,12 @@ class Task(Definition):
             self._set(condition=condition)
         check_task(self)
 
-        level = condition and condition.of
+        level, final = condition and condition.of, self.final
         if not are_plain(self.states):
-            labelled = Labelled(self.states, self.rule, level, draw)
+            labelled = Labelled(self.states, self.rule, level, draw, final)
             self._set(states=tuple(labelled.states), rule=labelled.rule)
-            level, draw = level and labelled.level, draw and labelled.draw
-        self._set(draw_block=guard(draw, f"{where}: draw_block"))
+            level, draw, final = level and labelled.level, draw and labelled.draw, final and labelled.final
+        self._set(draw_block=guard(draw, f"{where}: draw_block"), final=guard(final, f"{where}: final"))
         if condition is not None:
             self._set(condition=condition._replace(of=guard(level, f"{where}: the function of {condition.name}")))
 
@@ -110,6 +112,12 @@ class Task(Definition):
         if column.values is None:
             return column
         return column._replace(values=listed(self.name, f"values of {column.name}", column.values, sizes.TRANSITIONS))
+
+    @property
+    def given_states(self) -> Sequence[Hashable]:
+        """The states as the task's author wrote them, before any were replaced by labels."""
+        labelled = getattr(self.rule, "__self__", None)
+        return tuple(labelled.labels) if isinstance(labelled, Labelled) else self.states
 
     @property
     def column_names(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from foreplan.agents import Agent
 from foreplan.analysis.behaviour import breakdowns, reliability, statistics
 from foreplan.analysis.behaviour.depth_timing import time_by_depth, timing_correlations
 from foreplan.analysis.behaviour.measures import block_measures, condition_breakdowns, session_breakdowns
@@ -19,13 +18,13 @@ def analyse(
     blocks: pd.DataFrame | None = None,
     participants: pd.DataFrame | None = None,
     as_published: bool = False,
-    agent: Agent | None = None,
+    depth_in_parts: reliability.DepthInParts | None = None,
 ) -> dict[str, pd.DataFrame]:
     """The `TABLES`. What the study does not allow is left out, so a table may have no rows.
 
-    `blocks` (a row for each of `study.blocks`), `participants` and `agent` belong to one fitted model. Without them
-    there is nothing about depth; without `agent`, only its reliability is missing. Point estimates of depth are tested
-    against conditions, groups and covariates only if `as_published`.
+    `blocks` (a row for each of `study.blocks`), `participants` and `depth_in_parts` belong to one fitted model.
+    Without them there is nothing about depth; without the last, only its reliability is missing. Point estimates of
+    depth are tested against conditions, groups and covariates only if `as_published`.
     """
     if blocks is not None and len(blocks) != len(study.blocks):
         raise InputError(f"The table of blocks has {len(blocks):,} rows, but the study {len(study.blocks):,} blocks.")
@@ -39,7 +38,7 @@ def analyse(
     timing = [] if depth is None else time_by_depth(study, people, measures["planning_time"], depth)
     correlations = [] if depth is None else timing_correlations(study, people, measures["planning_time"], depth)
     everything = [*repeated, *reports, *timing, *correlations]
-    pairs = reliability.parts(study, people, measures, agent)
+    pairs = reliability.parts(study, people, measures, depth_in_parts)
     tables = (
         breakdowns.participant_table(people, everything),
         breakdowns.summary_table(people, everything),

@@ -42,7 +42,7 @@ def timing_correlations(study: Study, people: People, time: pd.Series, depth: np
     block's mean, where enough people played it.
     """
     timed = time.notna().to_numpy()
-    like, distinct = like_blocks(study, people), distinct_blocks(study)
+    like, distinct = like_blocks(study, people), distinct_blocks(study.task, study.blocks)
     players = pd.Series(people.of_block).where(timed).groupby(distinct).transform("nunique").to_numpy()
     cases = ((timed, [like]), (timed & (players >= FEWEST_PLAYERS), [like, distinct]))
     values, counts = [], []

@@ -1,18 +1,19 @@
 """Split-half and test–retest reliability."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from foreplan.agents import Agent
 from foreplan.analysis.behaviour.breakdowns import Factor, People, typed_table
 from foreplan.analysis.behaviour.classical import ROUNDING, complete, fisher_interval
 from foreplan.analysis.behaviour.measures import like_blocks, measure_by, session_factor
-from foreplan.analysis.behaviour.part_depths import part_depths
 from foreplan.data import Study
+
+DepthInParts = Callable[[np.ndarray], np.ndarray]
+"""From each block's part to its depth, as estimated from that part alone."""
 
 SPLIT_HALF, TEST_RETEST = "split-half", "test-retest"
 FEWEST_PEOPLE = 4
@@ -28,7 +29,7 @@ class Pair(NamedTuple):
     values: np.ndarray
 
 
-def parts(study: Study, people: People, measures: pd.DataFrame, agent: Agent | None) -> list[Pair]:
+def parts(study: Study, people: People, measures: pd.DataFrame, depth_in: DepthInParts | None) -> list[Pair]:
     """Every measure in two halves, which take turns among like blocks, and in each session and the next."""
     if len(people.names) < FEWEST_PEOPLE:
         return []
@@ -36,13 +37,14 @@ def parts(study: Study, people: People, measures: pd.DataFrame, agent: Agent | N
     turn[np.argsort(like_blocks(study, people), kind="stable")] = np.arange(len(measures))
     first = pd.Series(turn).groupby(people.of_block).transform("min").to_numpy()
     factors = Factor(SPLIT_HALF, ("odd", "even"), (turn - first) % 2), session_factor(study)._replace(name=TEST_RETEST)
-    return [pair for own in factors if len(own.levels) > 1 for pair in _pairs(study, people, measures, agent, own)]
+    return [pair for own in factors if len(own.levels) > 1 for pair in _pairs(study, people, measures, depth_in, own)]
 
 
-def _pairs(study: Study, people: People, measures: pd.DataFrame, agent: Agent | None, factor: Factor) -> Iterator[Pair]:
-    if agent is not None and len(agent.depths) > 1:
-        unit = people.of_block * (len(factor.levels) + 1) + factor.codes + 1
-        measures = measures.assign(depth=part_depths(study, agent, unit))
+def _pairs(
+    study: Study, people: People, measures: pd.DataFrame, depth_in: DepthInParts | None, factor: Factor
+) -> Iterator[Pair]:
+    if depth_in:
+        measures = measures.assign(depth=depth_in(factor.codes))
     for own in measure_by(people, measures, factor):
         for index, (first, second) in enumerate(pairwise(own.levels)):
             labels = {"measure": own.measure, "kind": factor.name, "first": first, "second": second}

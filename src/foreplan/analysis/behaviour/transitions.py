@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from foreplan.agents.gains import reference_policy
+from foreplan.agents.policies import batches
 from foreplan.analysis.behaviour.breakdowns import Breakdown, Factor, People, cell_means
 from foreplan.analysis.behaviour.measures import usable_times
 from foreplan.data import Study
-from foreplan.simulation.gains import reference_policy
-from foreplan.simulation.policies import batches
+from foreplan.data.indices import trial_indices
 
 KINDS = ("certain", "hit", "miss, same best action", "miss, new best action")
 FEWEST_RESPONSES = 5
@@ -21,10 +22,7 @@ def step_kinds(study: Study) -> pd.DataFrame:
     0 where both an uncertain and a certain action were open, and missing elsewhere.
     """
     task, trials = study.task, study.trials
-    step = trials["step"].to_numpy(int) - 1
-    block = np.cumsum(step == 0) - 1
-    state, landed = (pd.Index(task.states).get_indexer(trials[name]) for name in ("state", "next_state"))
-    action = pd.Index(task.actions).get_indexer(trials["action"])
+    block, step, state, action, landed = trial_indices(study)
     kind, risky = np.full(len(trials), -1), np.full(len(trials), np.nan)
     for batch in batches(task, study.blocks):
         policy, problem_of = reference_policy(task, "full", batch), np.full(len(study.blocks), -1)

@@ -1,0 +1,35 @@
+"""In which order a run's models are fitted, and how precisely."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from foreplan.agents import Agent
+from foreplan.analysis.comparison import clear_losers
+from foreplan.analysis.fitted import ModelResult
+from foreplan.inference.compiler import cores
+from foreplan.inference.diagnostics import StoppingRule
+
+LOSER_ESS, LOSER_R_HAT = 100, 1.05
+"""Enough for the elpd and the range of effects of a model that clearly loses."""
+
+
+def fit_each(
+    agents: Sequence[Agent], fit_one: Callable[[Agent, StoppingRule], ModelResult], rule: StoppingRule
+) -> list[ModelResult]:
+    """Beside `flexible`, other models are first fitted roughly, and again by the `rule` unless they clearly lose.
+
+    At least two run side by side, so that one's chains fill the cores while the other compiles.
+    """
+    rough = replace(rule, min_ess=min(rule.min_ess, LOSER_ESS), max_r_hat=max(rule.max_r_hat, LOSER_R_HAT))
+    has_flexible = any(agent.is_flexible for agent in agents)
+    rules = [rough if has_flexible and not agent.is_flexible else rule for agent in agents]
+    if len(agents) == 1:
+        return [fit_one(agents[0], rule)]
+    pool = ThreadPoolExecutor(max(cores() // rule.chains, 2))
+    try:
+        models = list(pool.map(fit_one, agents, rules))
+        again = [used != rule and not loses for used, loses in zip(rules, clear_losers(models), strict=True)]
+        return list(pool.map(lambda model, redo: fit_one(model.agent, rule) if redo else model, models, again))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,58 @@
+"""Each participant's posterior, and the probability of their data, in a population that is taken as known."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp, ndtri
+
+from foreplan.inference.approximation import NO_SPREAD
+from foreplan.inference.sites import Sites, corners, match_participants, times
+from foreplan.inference.target import Scores
+
+ROUNDS, SETTLED = 12, 0.1
+"""The search ends early once the root mean square of a round's steps is this many posterior deviations."""
+DRAWS, WIDER = 128, 1.15
+"""Importance sampling takes so many, from a normal that is so much wider than the approximation."""
+
+
+class Normals(NamedTuple):
+    """A normal distribution for each participant."""
+
+    mean: np.ndarray  # (K, N)
+    covariance: np.ndarray  # (N, K, K)
+
+
+def independent(mean: np.ndarray, sd: np.ndarray) -> Normals:
+    """From arrays that broadcast to (K, N)."""
+    return Normals(mean, np.broadcast_to(sd, mean.shape).T.clip(NO_SPREAD)[..., None] ** 2 * np.eye(len(mean)))
+
+
+def posteriors(probe: Callable[[np.ndarray], Scores], prior: Normals, start: np.ndarray) -> Normals:
+    """Normal approximations. `probe` gives the likelihood at several z (point, K, N), and `start` is a guess of z."""
+    precision, signs = np.linalg.inv(prior.covariance), corners(start.shape, 0)[0]
+    sites, (z, covariance) = (
+        Sites(precision, times(precision, 2 * start.T - prior.mean.T)),
+        (start, prior.covariance / 2),
+    )
+    for turn in range(ROUNDS):
+        root = np.linalg.cholesky(covariance)
+        sites = match_participants(sites, z, covariance, root, signs, probe(z + (root @ signs).T).z)
+        covariance = np.linalg.inv(sites.curvature + precision)
+        step = times(covariance, sites.pull + times(precision, prior.mean.T)).T - z
+        z = z + step * (1 if turn < 2 else 0.7)
+        if np.mean(np.linalg.solve(root, step.T[..., None]) ** 2) < SETTLED**2:
+            break
+    return Normals(z, covariance)
+
+
+def log_marginal_likelihoods(probe: Callable[[np.ndarray], Scores], prior: Normals, posterior: Normals) -> np.ndarray:
+    """By importance sampling, with stratified draws and their mirror images."""
+    entries, people = prior.mean.shape
+    half = np.broadcast_to(ndtri((np.arange(DRAWS // 2) + 0.5) / (DRAWS // 2)), (people, entries, DRAWS // 2))
+    half = np.random.default_rng(0).permuted(half, axis=-1)
+    scores, root = np.concatenate([half, -half], -1), WIDER * np.linalg.cholesky(posterior.covariance)
+    z, prior_root = posterior.mean.T[..., None] + root @ scores, np.linalg.cholesky(prior.covariance)
+    prior_scores = np.linalg.solve(prior_root, z - prior.mean.T[..., None])
+    weights = probe(z.T).log_likelihood.T + (scores**2 - prior_scores**2).sum(1) / 2
+    return logsumexp(weights, 1) - np.log(DRAWS) + np.linalg.slogdet(root)[1] - np.linalg.slogdet(prior_root)[1]

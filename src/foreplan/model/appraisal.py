@@ -1,0 +1,116 @@
+"""What an agent remembered, and what its actions were worth to it, at each observed choice."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from foreplan.agents import Values
+from foreplan.agents.arrays import Array
+from foreplan.agents.choice import advantages
+from foreplan.agents.memory import updated
+from foreplan.agents.parts import CHOICE_HOOKS, Event
+from foreplan.agents.planner import at_nodes
+from foreplan.model.observations import Appraisal, History, Observations
+
+
+class Watched(Mapping[str, Array]):
+    """Values that note which of them are read."""
+
+    def __init__(self, values: Values) -> None:
+        self._values, self.read = values, set[str]()
+
+    def __getitem__(self, name: str) -> Array:
+        self.read.add(name)
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
+def python_scan(advance: Callable, carry: Any, inputs: tuple[np.ndarray, ...]) -> tuple[Any, np.ndarray]:
+    """`jax.lax.scan` for NumPy, for a tuple of inputs and one output."""
+    outputs = []
+    for items in zip(*inputs, strict=True):
+        carry, output = advance(carry, items)
+        outputs.append(output)
+    return carry, np.stack(outputs)
+
+
+def _memories(xp: Any, scan: Callable, observations: Observations, history: History, values: Values) -> Sequence[Array]:
+    """The memory before each step: axes (cell, participant, slot)."""
+    slots = np.arange(len(history.fresh))
+
+    def advance(memory: Array, block: tuple[Array, ...]) -> tuple[Array, Array]:
+        slot, start, fresh, observed, *events = block
+        before, now = [], _AtSlot(values, slot)
+        memory = xp.where(fresh, start, memory)
+        for step in observations.steps:
+            before.append(memory)
+            event = Event(*(field[step] for field in events))._replace(step=step)
+            memory = xp.where(
+                observed[step], updated(xp, observations.agent, history.shapes, memory, event, now), memory
+            )
+        return memory, xp.stack(before)
+
+    inputs = (slots, history.start, history.fresh, history.observed, *history.events)
+    return xp.unstack(xp.moveaxis(scan(advance, history.start[0], inputs)[1], 0, -1))
+
+
+class _AtSlot(Watched):
+    """Each participant's values in one slot."""
+
+    def __init__(self, values: Values, slot: Array) -> None:
+        super().__init__(values)
+        self._slot = slot
+
+    def __getitem__(self, name: str) -> Array:
+        value = super().__getitem__(name)
+        return value if np.ndim(value) == 0 else value[:, self._slot if value.shape[1] > 1 else 0]
+
+
+def _at_visited(xp: Any, observations: Observations, step: int, pieces: Sequence[Array]) -> Array:
+    """Look up one of a table's arrays at the state of each block."""
+    if observations.problem is None or np.ndim(pieces[0]) == 0 or pieces[0].shape[2] == 1:
+        return at_nodes(xp, pieces, observations.states[step], observations.horizons[-1])
+    states, people, _ = pieces[0].shape
+    return pieces[0][observations.states[step] * (states > 1), xp.arange(people)[:, None], observations.problem]
+
+
+def appraise(xp: Any, scan: Callable, observations: Observations, values: Values) -> tuple[Appraisal, ...]:
+    """Run the memories and the planner, for each of the `decisions`."""
+    if observations.known is not None:
+        return observations.known
+    agent, history, rows, solve = observations.agent, observations.history, {}, None
+    memories: Sequence[Array] = (
+        [None] * len(observations.steps) if history is None else _memories(xp, scan, observations, history, values)
+    )
+    for step in observations.steps if agent.strategy.plans else ():
+        mind = observations.mind(values, None if history is None else memories[step][:, None])
+        if observations.table and (solve is None or history):
+            solve = observations.table.solve(xp, mind)
+        for look_ahead in observations.look_aheads(step):
+            if solve:
+                by_action = zip(*(advantages(agent, q) for q in solve(step, look_ahead)), strict=True)
+                rows[step, look_ahead] = [_at_visited(xp, observations, step, pieces) for pieces in by_action]
+            else:
+                rows[step, look_ahead] = advantages(agent, observations.trees[step].solve(xp, mind, look_ahead))
+    consults_memory = any(part.memory and getattr(part, hook) for part in agent.parts for hook in CHOICE_HOOKS)
+
+    def joined(gains: Sequence[Array]) -> Array:
+        shape = np.broadcast_shapes((1, 1), *map(np.shape, gains))
+        if len(gains) == 1:
+            return xp.broadcast_to(gains[0], shape).reshape(shape[-2:])
+        shape = (1, *shape[-2:])
+        return xp.concatenate([xp.broadcast_to(gain, shape) for gain in gains])
+
+    return tuple(
+        Appraisal(
+            tuple(map(joined, zip(*(rows.get(pair, ()) for pair in decisions.pairs), strict=True))),
+            decisions.by_pair(xp, memories, 1) if consults_memory else None,
+        )
+        for decisions in observations.decisions
+    )

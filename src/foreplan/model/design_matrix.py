@@ -1,0 +1,56 @@
+"""How participants' entries and the items' effects reach the parameters and the choices of each block."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foreplan.agents import Agent, Parameter
+from foreplan.agents.arrays import Array, compact, total
+from foreplan.data.indices import trial_indices
+from foreplan.model.items import quirk_logits
+from foreplan.model.layout import Layout
+from foreplan.model.population import Population
+
+
+class DesignMatrix(NamedTuple):
+    """Each entry's parameter and column, and the place in u of each block's intercept and of each step's quirk.
+
+    Arrays broadcast to (participant, slot); `quirk` has one for each step.
+    """
+
+    agent: Agent
+    owner: tuple[Parameter, ...]
+    column: tuple[Array, ...]
+    block: Array | None = None
+    quirk: tuple[Array, ...] = ()
+
+    def values(self, xp: Any, z: Array, u: Array) -> dict[str, Array]:
+        """Every parameter, from each entry of z.
+
+        The nth depth after the first gets n times its block's intercept.
+        """
+        terms: dict[Parameter, list[Array]] = {parameter: [] for parameter in self.agent.parameters}
+        for index, (parameter, column) in enumerate(zip(self.owner, self.column, strict=True)):
+            terms[parameter].append(z[index] * column)
+        for times, parameter in enumerate(() if self.block is None else self.agent.depth_odds, 1):
+            terms[parameter].append(times * u[self.block])
+        return {parameter.name: parameter.natural(xp, total(summands)) for parameter, summands in terms.items()}
+
+    def quirks(self, xp: Any, u: Array) -> list[tuple[Array, ...]]:
+        """For each action after the first, what is added to its logit at each step."""
+        width = len(self.agent.task.actions) - 1
+        padded = xp.concatenate([u, xp.zeros(width, u.dtype)])
+        by_step = (quirk_logits([padded[n:][at] for n in range(width)]) for at in self.quirk)
+        return list(zip(*by_step, strict=True))
+
+
+def design_matrix(population: Population, layout: Layout) -> DesignMatrix:
+    columns = tuple(compact(layout.spread(population.block_column(entry))) for entry in population.entries)
+    kind, block, quirk = population.items
+    if block is not None:
+        block = compact(layout.spread(block))
+    steps = () if quirk is None else layout.spread_trials(trial_indices(population.regression.study), quirk)
+    quirks = tuple(np.where(step < 0, len(kind), step) for step in steps)
+    return DesignMatrix(
+        population.agent, tuple(entry.parameter for entry in population.entries), columns, block, quirks
+    )
