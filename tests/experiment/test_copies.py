@@ -12,7 +12,7 @@ import pytest
 
 import foreplan
 from foreplan import InputError
-from foreplan.data.database_files import uri
+from foreplan.data.readers.database_files import uri
 
 PAGE = 4096
 

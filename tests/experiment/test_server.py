@@ -11,7 +11,7 @@ import pytest
 
 import foreplan
 from benchmarks import server_load
-from foreplan.data import database_files
+from foreplan.data.readers import database_files
 from foreplan.experiment import forms, server
 from foreplan.experiment.texts import built_in_texts
 

@@ -23,7 +23,7 @@ from foreplan.data.tables.conventions import Conventions
 from foreplan.data.tables.covariates import join_covariates, read_covariates
 from foreplan.data.tables.exclusions import Exclusions, ExclusionSource, match_exclusions, read_exclusions
 from foreplan.data.tables.sheets import ARCHIVES, TableSource, name_key
-from foreplan.data.tables.trials import ROW, own_columns
+from foreplan.data.tables.trials import ROW, known_columns
 from foreplan.errors import InputError, unknown
 from foreplan.tasks import Task, find_task
 
@@ -116,7 +116,7 @@ def study_from_table(frame: pd.DataFrame, task: str | Task | None = None) -> Stu
 def _with_unnamed(study: Study, brought: set[str], named: list[str]) -> Study:
     """Of the columns that the user's tables brought, mark those that are neither scores nor `named`."""
     columns = {name_key(name): name for name in study.trials} | {name: name for name in study.trials}
-    wanted = {*own_columns(study.task), *SCORES}
+    wanted = {*known_columns(study.task), *SCORES}
     for name in named:
         if (column := columns.get(name) or columns.get(name_key(name))) is None:
             raise unknown("column to keep:", name, study.trials)
@@ -182,5 +182,5 @@ def _collect(
 
 
 def _in_order(study: Study) -> Study:
-    first = [name for name in own_columns(study.task) if name in study.trials]
+    first = [name for name in known_columns(study.task) if name in study.trials]
     return replace(study, trials=study.trials[first + [name for name in study.trials if name not in first]])

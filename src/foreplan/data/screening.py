@@ -70,7 +70,9 @@ def _others(log: Log, same: Sequence[Log]) -> str:
 def _require_undamaged(logs: Sequence[Log]) -> None:
     damaged = sorted((log for log in logs if log.damage), key=lambda log: (log.source, log.participant))
     if damaged:
-        files = [some_of((str(log.damage) for log in own), "\n  ") for own in grouped(damaged, lambda log: log.path)]
+        files = [
+            some_of((str(log.damage) for log in of_file), "\n  ") for of_file in grouped(damaged, lambda log: log.path)
+        ]
         heading = f"{len(damaged)} damaged log{'s' * (len(damaged) > 1)}:"
         advice = "Repair what is listed, or go on without it with --skip-damaged (Python: skip_damaged=True)."
         raise InputError("\n  ".join([heading, *files]) + f"\n{advice}")
@@ -86,9 +88,9 @@ def _require_one_log_each(logs: Sequence[Log]) -> None:
             + "If people were tested more than once, give each session a folder and use --sessions (Python: "
             "sessions=True). Otherwise keep one log for each ID."
         )
-    for own in grouped(logs, lambda log: log.participant):
-        if len(groups := {repr(log.group or "") for log in own}) > 1:
-            problem = f"participant {own[0].participant} is in two groups, {' and '.join(sorted(groups))}"
-            raise InputError(f"{own[0].source}: {problem}. {ONE_ID_EACH}")
+    for of_person in grouped(logs, lambda log: log.participant):
+        if len(groups := {repr(log.group or "") for log in of_person}) > 1:
+            problem = f"participant {of_person[0].participant} is in two groups, {' and '.join(sorted(groups))}"
+            raise InputError(f"{of_person[0].source}: {problem}. {ONE_ID_EACH}")
     if any(log.session for log in logs) and (bare := [log for log in logs if not log.session]):
         raise InputError(f"{bare[0].source}: it has no session, but other logs do. Give every table a session column.")

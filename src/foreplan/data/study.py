@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from foreplan.data.written import write_table
+from foreplan.data.tables.written import write_table
 from foreplan.errors import InputError
 from foreplan.folders import staged
 from foreplan.tasks import Task

@@ -5,8 +5,8 @@ import secrets
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from foreplan.data import database
-from foreplan.data.database_files import transaction
+from foreplan.data.readers import database
+from foreplan.data.readers.database_files import transaction
 from foreplan.errors import InputError, require_whole
 from foreplan.experiment.protocol import MOST_SESSIONS, web_address
 from foreplan.experiment.roster import Roster, digest

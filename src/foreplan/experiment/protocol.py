@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from foreplan.data import limits, read_design
-from foreplan.data.database_log import is_reserved
+from foreplan.data.readers.database_log import is_reserved
 from foreplan.data.tables.identity import ID_KEYS
 from foreplan.data.tables.sheets import TableSource, name_key
 from foreplan.errors import InputError, require_whole

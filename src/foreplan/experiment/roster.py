@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import NamedTuple
 
-from foreplan.data.database import id_key, plain_id
+from foreplan.data.readers.database import id_key, plain_id
 from foreplan.experiment.protocol import Row
 
 _ID = re.compile(r"[^\W_][\w.@-]{0,63}")

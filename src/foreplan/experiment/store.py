@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from foreplan.data import database, database_files
+from foreplan.data.readers import database, database_files
 from foreplan.errors import InputError
 from foreplan.experiment.forms import FORMS
 from foreplan.experiment.protocol import FIXED, Protocol

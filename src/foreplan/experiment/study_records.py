@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from foreplan.data import write_table
-from foreplan.data.database_log import SESSION, covariates, form_table, take_snapshot
+from foreplan.data.readers.database_log import SESSION, covariates, form_table, take_snapshot
 from foreplan.folders import as_path, staged
 
 _FILES = {"participants": "progress.csv", "answers": "answers.csv", "steps": "steps.csv", "screens": "screens.csv"}

@@ -18,7 +18,7 @@ from foreplan.analysis.fitted import MODEL_TABLES, ModelResult
 from foreplan.checkpoints import Checkpoints
 from foreplan.collector import return_freed_memory
 from foreplan.data import Study, read_written, write_table
-from foreplan.data.written import text_columns
+from foreplan.data.tables.written import text_columns
 from foreplan.fitting.storage import netcdf
 from foreplan.inference.hierarchy import Draw
 

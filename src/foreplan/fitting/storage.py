@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pandas as pd
 
 from foreplan.data import read_written, write_table
-from foreplan.data.written import text_columns
+from foreplan.data.tables.written import text_columns
 from foreplan.errors import InputError
 from foreplan.fitting.agreement import disagreements
 from foreplan.manifests import RECORD, is_unchanged

@@ -11,7 +11,7 @@ from foreplan.data import Study
 from foreplan.data.missing_codes import require_no_code
 from foreplan.data.privacy import SCORES
 from foreplan.data.study import some_of
-from foreplan.data.tables.trials import own_columns
+from foreplan.data.tables.trials import known_columns
 from foreplan.errors import InputError, unknown
 from foreplan.model.formula import Term, Variable
 from foreplan.model.task_predictors import TASK_PREDICTORS
@@ -95,7 +95,7 @@ def incomplete(study: Study, variables: Sequence[Variable]) -> dict[str, str]:
 def make_predictor(study: Study, variable: Variable) -> Predictor:
     """Encode a column. A block's value is that of its first step, when the plan is made."""
     blocks, column = study.blocks, study.blocks[variable.column]
-    fixed = {*own_columns(study.task), "start", *TASK_PREDICTORS} - {"group"}
+    fixed = {*known_columns(study.task), "start", *TASK_PREDICTORS} - {"group"}
     if variable.column not in fixed:
         require_no_code(study, variable.column)
     if column.nunique() < 2:

@@ -35,7 +35,7 @@ def _rule(block: Block, step: int, state: tuple[int, int], action: str, *, empti
 
 def _draw_block(rng: np.random.Generator) -> Block:
     trial, cost, next_cost, energy, offer = (
-        own[rng.integers(len(own))] for own in (range(SEGMENT), COSTS, COSTS, ENERGIES, OFFERS)
+        values[rng.integers(len(values))] for values in (range(SEGMENT), COSTS, COSTS, ENERGIES, OFFERS)
     )
     described = {"segment_trial": trial + 1, "energy_cost": cost, "next_energy_cost": next_cost}
     return {"steps": HORIZON - trial, **described, "start": (energy, offer)}

@@ -17,7 +17,7 @@ def label(state: Hashable) -> str:
 def are_plain(states: Sequence[Hashable]) -> bool:
     """Whether they are all text or all whole numbers, and so serve as their own labels."""
     kinds = set(map(type, states))
-    return kinds <= {str} or all(issubclass(own, Integral) and not issubclass(own, bool | Enum) for own in kinds)
+    return kinds <= {str} or all(issubclass(kind, Integral) and not issubclass(kind, bool | Enum) for kind in kinds)
 
 
 class Labelled:

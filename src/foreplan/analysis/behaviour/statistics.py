@@ -11,7 +11,7 @@ from foreplan.analysis.behaviour.classical import Result, friedman, mixed_anova,
 from foreplan.analysis.behaviour.measures import FIFTH
 from foreplan.data import Study
 from foreplan.data.questionnaires.debriefing import QUESTIONS
-from foreplan.data.tables.trials import own_columns
+from foreplan.data.tables.trials import known_columns
 
 COLUMNS = dict.fromkeys(("test", "measure", "design", "term", "level", "reference"), "str")
 COLUMNS |= dict.fromkeys(("statistic", "df1", "df2", "epsilon", "p", "p_adjusted"), "float") | {"effect": "str"}
@@ -60,7 +60,7 @@ def _comparisons(own: Breakdown, between: Sequence[Factor]) -> Iterator[Result]:
 
 def _correlations(study: Study, people: People, overall: Sequence[Breakdown]) -> Iterator[Result]:
     """Each measure with the later ones, and with every score or named number that describes a participant."""
-    skipped = [*own_columns(study.task), "start", *study.unnamed, *(f"right_{question}" for question in QUESTIONS)]
+    skipped = [*known_columns(study.task), "start", *study.unnamed, *(f"right_{question}" for question in QUESTIONS)]
     blocks = study.blocks.drop(columns=skipped, errors="ignore").select_dtypes("number")
     constant = {str(name): people.constant(column) for name, column in blocks.items()}
     covariates = [(name, own.to_numpy(float, na_value=np.nan)) for name, own in constant.items() if own is not None]

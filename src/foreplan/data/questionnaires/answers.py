@@ -53,7 +53,7 @@ class Answers:
     def covariates(self, scale: str, scores: Mapping[str, Any]) -> pd.DataFrame:
         """The scores between the rows' labels and their faults, on the index of the answers."""
         labels = {name: self.items[name].array for name in ("participant", "session") if name in self.items}
-        faults = pd.array(["; ".join(own) or None for own in self.faults], "str")
+        faults = pd.array(["; ".join(of_row) or None for of_row in self.faults], "str")
         return pd.DataFrame({**labels, **scores, scale + UNSCORED: faults}, self.items.index)
 
 
@@ -67,14 +67,14 @@ def numbered_columns(items: pd.DataFrame, count: int, likely: str, prefix: str |
         if match := _NUMBERED.fullmatch(name):
             series[_stem(match[1])].append((int(match[2]), name))
     whole = {
-        stem: [name for _, name in sorted(own)]
-        for stem, own in series.items()
-        if sorted(number for number, _ in own) == list(range(1, count + 1))
+        stem: [name for _, name in sorted(members)]
+        for stem, members in series.items()
+        if sorted(number for number, _ in members) == list(range(1, count + 1))
     }
     if prefix is not None:
         found = [stem for stem in whole if stem == _stem(prefix)]
     else:
-        named = [stem for stem, own in series.items() if re.match(likely, stem) and len(own) > 1]
+        named = [stem for stem, members in series.items() if re.match(likely, stem) and len(members) > 1]
         found = [stem for stem in whole if stem in named or not named]
     if len(found) > 1:
         firsts = " or ".join(whole[stem][0] for stem in found)

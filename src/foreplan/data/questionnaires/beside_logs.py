@@ -56,7 +56,7 @@ def read_debriefing(path: Path, log_names: Iterable[str]) -> Debriefing:
 def _single(answer: Any) -> str | None:
     """An answer as text. Check boxes give a list."""
     ticked = answer if isinstance(answer, list) else [answer]
-    text = " and ".join(cells.as_text(own) for own in ticked if own is not None)
+    text = " and ".join(cells.as_text(box) for box in ticked if box is not None)
     return text.encode(errors="replace").decode() or None
 
 
@@ -71,7 +71,7 @@ def read_debriefings(folder: Path) -> tuple[pd.DataFrame, list[str]]:
         if participant in rows:
             raise InputError(f"{path}: a second debriefing of participant {participant}. Score one session at a time.")
         try:
-            rows[participant] = read_debriefing(path, (own.name for own in path.parent.iterdir())).answers
+            rows[participant] = read_debriefing(path, (file.name for file in path.parent.iterdir())).answers
         except InputError as error:
             faults.append(str(error))
     if not rows:
@@ -96,14 +96,14 @@ def join_debriefings(study: Study, beside: dict[Log, list[Path]]) -> Study:
     for log, paths in beside.items():
         try:
             read = {str(path): read_debriefing(path, [Path(log.source).name]) for path in paths}
-            first, *others = (own.answers for own in read.values())
-            if any(own != first for own in others):
+            first, *others = (debriefing.answers for debriefing in read.values())
+            if any(answers != first for answers in others):
                 raise InputError(f"{paths[0].parent}: it holds several debriefings, and they differ.")
         except InputError as error:
             faults.append(str(error).rstrip("."))
             continue
         found[log] = first
-        hashes |= {name: own.sha256 for name, own in read.items()}
+        hashes |= {name: debriefing.sha256 for name, debriefing in read.items()}
     notes = [f"Debriefings that could not be used: {some_of(faults, '; ')}."] if faults else []
     if not found:
         return replace(study, notes=(*study.notes, *notes))
@@ -119,11 +119,11 @@ def join_debriefings(study: Study, beside: dict[Log, list[Path]]) -> Study:
     trials = study.trials
     row = _rows(study, list(found))
     columns = {
-        name: own.array.take(row, allow_fill=True)
-        if own.dtype.kind == "O"
-        else cells.compact(np.append(own.to_numpy(float, na_value=np.nan), np.nan)[row])
-        for name, own in scores.items()
-        if name in SUMMARY and name not in trials and own.notna().any()
+        name: score.array.take(row, allow_fill=True)
+        if score.dtype.kind == "O"
+        else cells.compact(np.append(score.to_numpy(float, na_value=np.nan), np.nan)[row])
+        for name, score in scores.items()
+        if name in SUMMARY and name not in trials and score.notna().any()
     }
     notes.insert(0, f"Scored {len(found):,} debriefing{'s' * (len(found) > 1)}: {', '.join(columns) or 'nothing new'}.")
     return replace(

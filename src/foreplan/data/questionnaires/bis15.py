@@ -61,7 +61,7 @@ def score_bis15(
     scored = np.where([[item.reversed] for item in listed], 5 - given, given)
     sums = {scale: scored[[item.subscale == scale for item in listed]].sum(0) for scale in SUBSCALES}
     sums["total"] = scored.sum(0)
-    return answers.covariates("bis15", {f"bis15_{name}": pd.array(own, "Int64") for name, own in sums.items()})
+    return answers.covariates("bis15", {f"bis15_{name}": pd.array(total, "Int64") for name, total in sums.items()})
 
 
 def _columns(items: pd.DataFrame, key: list[Item], prefix: str | None) -> list[str]:

@@ -37,9 +37,9 @@ def read_key(key: KeySource | None) -> list[Item]:
         if parts[0].strip():
             raise InputError(f"The key starts with {parts[0].strip()!r}, which is no subscale. {FORM}")
         listed = zip(parts[1::2], parts[2::2], strict=True)
-        items = [_signed(item, scale) for scale, own in listed for item in re.findall(r"[^,;\s]+", own)]
+        items = [_signed(item, scale) for scale, members in listed for item in re.findall(r"[^,;\s]+", members)]
     elif isinstance(key, Mapping):
-        items = [_signed(str(item), scale) for scale, own in key.items() for item in own]
+        items = [_signed(str(item), scale) for scale, members in key.items() for item in members]
     else:
         items = _from_table(key)
     counts = Counter(item.subscale for item in items)
@@ -51,7 +51,7 @@ def read_key(key: KeySource | None) -> list[Item]:
 
 def as_mapping(items: list[Item]) -> dict[str, list[str]]:
     """A key that has been read, in a form that `read_key` takes."""
-    return {scale: ["-" * own.reversed + own.name for own in items if own.subscale == scale] for scale in SUBSCALES}
+    return {scale: ["-" * item.reversed + item.name for item in items if item.subscale == scale] for scale in SUBSCALES}
 
 
 def _subscale(name: str) -> str:

@@ -75,20 +75,20 @@ def score_debriefing(items: pd.DataFrame, keys: str | None = None) -> pd.DataFra
     for part, facts in FACTS.items():
         meaning = _percent if part == "miss" else _number
         said = {name: np.array(answers.read(column[name], meaning), float) for name in facts if name in column}
-        right[part] = {name: np.where(np.isnan(own), np.nan, own == facts[name]) for name, own in said.items()}
+        right[part] = {name: np.where(np.isnan(answer), np.nan, answer == facts[name]) for name, answer in said.items()}
         if "prob_target_miss" in said:
             reported["miss"] = said["prob_target_miss"]
     if "steps_planned" in column:
         planning = answers.read(column["steps_planned"], _one_of(_PLANNING))
-        steps = [int(own) if own and own.isdigit() else None for own in planning]
-        words = [f"{n} step{'s' * (n > 1)}" if n else own for n, own in zip(steps, planning, strict=True)]
+        steps = [int(answer) if answer and answer.isdigit() else None for answer in planning]
+        words = [f"{n} step{'s' * (n > 1)}" if n else answer for n, answer in zip(steps, planning, strict=True)]
         reported |= {"planning": pd.array(words, "str"), "depth": pd.array(steps, "Int64")}
     if "risk_taking" in column:
         reported["risk"] = pd.array(answers.read(column["risk_taking"], _one_of(_RISK)), "str")
     scores = {
-        **{f"debrief_{part}": pd.array(np.sum([*own.values()], 0), "Int64") for part, own in right.items() if own},
-        **{f"reported_{name}": own for name, own in reported.items()},
-        **{f"right_{name}": pd.array(each, "Int64") for own in right.values() for name, each in own.items()},
+        **{f"debrief_{part}": pd.array(np.sum([*hits.values()], 0), "Int64") for part, hits in right.items() if hits},
+        **{f"reported_{name}": report for name, report in reported.items()},
+        **{f"right_{name}": pd.array(each, "Int64") for marks in right.values() for name, each in marks.items()},
     }
     return answers.covariates("debrief", scores)
 

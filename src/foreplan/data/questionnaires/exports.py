@@ -10,7 +10,7 @@ from foreplan.data.tables import cells
 from foreplan.data.tables.conventions import Conventions
 from foreplan.data.tables.sheets import TableSource
 from foreplan.data.tables.surveys import read_survey
-from foreplan.data.written import unshield
+from foreplan.data.tables.written import unshield
 
 
 def read_export(source: TableSource, id_column: str | None = None) -> pd.DataFrame:

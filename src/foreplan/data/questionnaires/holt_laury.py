@@ -25,13 +25,13 @@ def score_holt_laury(items: pd.DataFrame, codes: str | None = None, prefix: str 
     """
     answers = Answers(items)
     columns = numbered_columns(items, CHOICES, "h(olt)?l|lott", prefix)
-    own = None if codes is None else [plain(code) for code in codes.split(",")]
-    if own is not None and (len(own) != 2 or not all(own) or own[0] == own[1]):
+    pair = None if codes is None else [plain(code) for code in codes.split(",")]
+    if pair is not None and (len(pair) != 2 or not all(pair) or pair[0] == pair[1]):
         raise InputError(f"The codes must be the safe and the risky answer, as in 1,2, not {codes!r}.")
 
     def is_safe(text: str) -> bool | None:
-        if own is not None:
-            return text == own[0] if text in own else None
+        if pair is not None:
+            return text == pair[0] if text in pair else None
         return match[1] in ("a", "safe") if (match := _LOTTERY.fullmatch(text)) else None
 
     rows = list(zip(*(answers.read(column, is_safe) for column in columns), strict=True))

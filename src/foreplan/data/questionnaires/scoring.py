@@ -47,13 +47,13 @@ def score(
 
     A score that lacks an answer is empty, and the table's last column says which answers those are.
     """
-    name = {name_key(own): own for own in QUESTIONNAIRES}.get(name_key(questionnaire))
+    name = {name_key(known): known for known in QUESTIONNAIRES}.get(name_key(questionnaire))
     if name is None:
         raise unknown("questionnaire", str(questionnaire), QUESTIONNAIRES)
-    scoring, own = QUESTIONNAIRES[name]
+    scoring, options = QUESTIONNAIRES[name]
     given = {"key": key, "lowest": lowest, "codes": codes, "keys": keys, "prefix": prefix}
-    if foreign := [option for option, value in given.items() if value is not None and option not in own]:
-        raise InputError(f"{name} has no option {foreign[0]}. Its options are {', '.join(own)} and id.")
+    if foreign := [option for option, value in given.items() if value is not None and option not in options]:
+        raise InputError(f"{name} has no option {foreign[0]}. Its options are {', '.join(options)} and id.")
     inputs = [os.path.expanduser(file) for file in (answers, key) if isinstance(file, str | os.PathLike)]
     if name == "bis15":
         given["key"] = as_mapping(read_key(key))
@@ -65,7 +65,7 @@ def score(
     else:
         items = read_export(answers, id)
     try:
-        scores = scoring(items, **{option: given[option] for option in own}).reset_index(drop=True)
+        scores = scoring(items, **{option: given[option] for option in options}).reset_index(drop=True)
     except InputError as error:
         raise InputError(f"{path}: {error}" if path else str(error)) from None
     if out is not None:
@@ -76,7 +76,7 @@ def score(
 def unscored(scores: pd.DataFrame) -> list[str]:
     """A line for each participant with answers that could not be used."""
     faults = scores.set_index("participant").filter(like=UNSCORED).iloc[:, -1].dropna()
-    return [f"{participant}: {own}" for participant, own in faults.items()]
+    return [f"{participant}: {fault}" for participant, fault in faults.items()]
 
 
 def _save(scores: pd.DataFrame, out: Path, inputs: list[str], overwrite: bool) -> None:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foreplan.data import database_log
-from foreplan.data.readers import browser, energy, jspsych
+from foreplan.data.readers import browser, database_log, energy, jspsych
 from foreplan.data.readers.recording import Recording
 from foreplan.data.tables import sheets
 from foreplan.data.tables.sheets import WRITTEN_TABLE

@@ -8,7 +8,7 @@ import pandas as pd
 from foreplan.data import limits
 from foreplan.data.readers.recording import Recording
 from foreplan.data.tables import cells, sheets
-from foreplan.data.tables.trials import ROW, Table
+from foreplan.data.tables.trials import ROW, TrialTable
 from foreplan.tasks.energy import COSTS, ENERGIES, ENERGY, HORIZON, OFFERS, SEGMENT
 
 NEEDED = ("vpn", "response", "energy", "reward", "trial", "segment", "segment_after")
@@ -81,4 +81,4 @@ def read(path: Path) -> Recording:
         trials["reward"] = cells.numbers(sheet, "points_after") - cells.numbers(sheet, "points")
     if "reaction_time" in present:
         trials["rt"] = cells.seconds(sheet, "reaction_time", trials["participant"])
-    return Recording(ENERGY, Table(ENERGY, trials, sheet.sha256))
+    return Recording(ENERGY, TrialTable(ENERGY, trials, sheet.sha256))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from foreplan.data.study import some_of
 from foreplan.data.tables.conventions import Conventions
-from foreplan.data.tables.trials import ROW, Table, read_table
+from foreplan.data.tables.trials import ROW, TrialTable, read_table
 from foreplan.errors import InputError
 from foreplan.tasks import Task
 
@@ -25,7 +25,7 @@ class Recording(NamedTuple):
     """
 
     task: Task | None
-    table: Table | None
+    table: TrialTable | None
     idle: Sequence[str] = ()
     notes: Sequence[str] = ()
     damaged: Sequence[tuple[str, str]] = ()
@@ -38,7 +38,7 @@ def notes_on(path: Path, doubts: Mapping[str, Collection[str]]) -> list[str]:
     ]
 
 
-def checked_table(path: Path, trials: pd.DataFrame, task: Task, sha256: str) -> Table | None:
+def checked_table(path: Path, trials: pd.DataFrame, task: Task, sha256: str) -> TrialTable | None:
     """The trials, after the checks that a user's table gets."""
     if trials.empty:
         return None
@@ -46,4 +46,4 @@ def checked_table(path: Path, trials: pd.DataFrame, task: Task, sha256: str) -> 
         table = read_table(trials.rename(columns={"rt": "rt_s"}), task, Conventions())
     except InputError as error:
         raise InputError(f"{path}: among its steps{str(error).removeprefix('The trial table')}") from error
-    return Table(task, table.trials.drop(columns="rt_s", errors="ignore").assign(**{ROW: 0}), sha256)
+    return TrialTable(task, table.trials.drop(columns="rt_s", errors="ignore").assign(**{ROW: 0}), sha256)

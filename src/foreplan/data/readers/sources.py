@@ -19,7 +19,7 @@ from foreplan.data.tables.cells import as_text, name_as_text
 from foreplan.data.tables.conventions import Conventions
 from foreplan.data.tables.identity import common_spellings
 from foreplan.data.tables.sheets import WRITTEN_TABLE
-from foreplan.data.tables.trials import ROW, Table, own_columns, read_table
+from foreplan.data.tables.trials import ROW, TrialTable, known_columns, read_table
 from foreplan.errors import InputError
 from foreplan.tasks import Task
 
@@ -29,7 +29,7 @@ FILE = "\0file"
 
 @dataclass
 class Sources:
-    """`trials` is as in `Table`, unsorted. `rowless` has each file that gave no rows, whose it is, and its damage."""
+    """`trials` is as in `TrialTable`, unsorted. `rowless` has each file without rows, its owner and its damage."""
 
     task: Task | None = None
     trials: pd.DataFrame | None = None
@@ -110,7 +110,7 @@ def _read_log(file: Candidate, task: Task | None, sources: Sources) -> Played | 
     return played
 
 
-def _read_table(file: Candidate, task: Task | None, conventions: Conventions, sources: Sources) -> Table | None:
+def _read_table(file: Candidate, task: Task | None, conventions: Conventions, sources: Sources) -> TrialTable | None:
     """The rows of a trial table or a recording. If there are none, `sources` records why."""
     if file.reader is None:
         return read_table(file.path, task, conventions)
@@ -167,13 +167,13 @@ def _without_outputs(
     return [file for file in tables if origins[file] == closest[file.root]]
 
 
-def _add_tables(frames: list[pd.DataFrame], tables: Sequence[tuple[Candidate, Table]], sources: Sources) -> None:
+def _add_tables(frames: list[pd.DataFrame], tables: Sequence[tuple[Candidate, TrialTable]], sources: Sources) -> None:
     """Add each table's rows, except those of a `trials.csv` that only repeats what has been read already."""
 
     def may_repeat(file: Candidate) -> bool:
         return not file.named and file.path.name == WRITTEN_TABLE
 
-    def precedence(item: tuple[Candidate, Table]) -> tuple[bool, int, int]:
+    def precedence(item: tuple[Candidate, TrialTable]) -> tuple[bool, int, int]:
         return may_repeat(item[0]), len(item[0].path.parts), -len(item[1].trials)
 
     seen: defaultdict[str, set[int]] = defaultdict(set)
@@ -211,7 +211,7 @@ def _pass_over_table(file: Candidate, reason: str, sources: Sources) -> None:
 def _stack(task: Task, frames: list[pd.DataFrame]) -> pd.DataFrame:
     """One table. A predictor that is text in any file is text in all."""
     trials = pd.concat(frames, ignore_index=True)
-    for name in trials.columns.difference(own_columns(task)):
+    for name in trials.columns.difference(known_columns(task)):
         if trials[name].dtype == object:
             trials[name] = trials[name].map(as_text, na_action="ignore").astype("str")
     return trials

@@ -12,7 +12,7 @@ from foreplan.data.tables.conventions import Conventions
 from foreplan.data.tables.identity import NAME_THE_IDS, bare, match_ids
 from foreplan.data.tables.sheets import Sheet, TableSource
 from foreplan.data.tables.surveys import Survey, read_survey
-from foreplan.data.tables.trials import own_columns
+from foreplan.data.tables.trials import known_columns
 from foreplan.errors import InputError
 
 
@@ -34,7 +34,7 @@ def join_covariates(study: Study, surveys: list[Survey]) -> Study:
         trials = trials.drop(columns="group", errors="ignore")
     for sheet in sheets:
         key = [name for name in ("participant", "session") if name in sheet.cells and name in trials]
-        for name in set(sheet.cells) & {*own_columns(study.task), "start"} - {*key, "group"}:
+        for name in set(sheet.cells) & {*known_columns(study.task), "start"} - {*key, "group"}:
             raise sheet.error("the trial table has its own use for this name. Rename the column.", name)
         limits.require_table(len(trials), len({*trials, *sheet.cells}), f"{sheet.name}, joined to the trials")
         people = _rows_by_key(sheet, key, study)

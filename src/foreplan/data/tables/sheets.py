@@ -17,7 +17,7 @@ import pandas as pd
 
 from foreplan.data import limits
 from foreplan.data.tables import workbooks
-from foreplan.data.written import unshield
+from foreplan.data.tables.written import unshield
 from foreplan.errors import InputError
 
 TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame

@@ -18,7 +18,7 @@ ROW = "\0row"
 """A working column: the row of the user's table. No file can have a column of this name."""
 
 
-class Table(NamedTuple):
+class TrialTable(NamedTuple):
     """A trial table whose `state`, `action` and `next_state` are indices into the task's tuples (-1: none).
 
     `unnamed` are the further columns of a user's table, which could hold anything.
@@ -30,7 +30,7 @@ class Table(NamedTuple):
     unnamed: tuple[str, ...] = ()
 
 
-def own_columns(task: Task) -> list[str]:
+def known_columns(task: Task) -> list[str]:
     """The columns that mean something to foreplan, in the order in which it writes them."""
     keys = ["participant", "group", "session", "block", "step", "steps"]
     return [*keys, *task.column_names, *design.derived_columns(task), "state", "action", "next_state", "reward", "rt"]
@@ -60,11 +60,11 @@ def found_header(task: Task | None) -> Callable[[set[str]], int]:
     return lambda keys: 0 if foreign(keys) else score(keys)
 
 
-def read_table(source: TableSource, task: Task | None, conventions: Conventions) -> Table:
+def read_table(source: TableSource, task: Task | None, conventions: Conventions) -> TrialTable:
     header = "participant, block, step, state, action, next_state and the task's columns"
     sheet = open_sheet(source, trial_header(task), "trial table", header)
     task = design.task_of(sheet, task)
-    known = own_columns(task)
+    known = known_columns(task)
     sheet = conventions.with_participant(sheet, known)
     sheet.require(["block", "step", *design.needed_columns(task), "state", "action", "next_state"])
     extras = [name for name in sheet.cells if name not in known]
@@ -96,7 +96,7 @@ def read_table(source: TableSource, task: Task | None, conventions: Conventions)
     else:
         block_key = [name for name in ("participant", "session", "block") if name in trials]
         trials["steps"] = trials.groupby(block_key, sort=False)["step"].transform("max")
-    return Table(task, trials, sheet.sha256, tuple(extras))
+    return TrialTable(task, trials, sheet.sha256, tuple(extras))
 
 
 def _response_times(sheet: Sheet, participant: Any) -> dict[str, np.ndarray]:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from foreplan.data import database, database_files, limits
+from foreplan.data import limits
 from foreplan.data.questionnaires import score_bis15, score_debriefing, score_holt_laury
+from foreplan.data.readers import database, database_files
 from foreplan.data.readers.recording import ATTENTION, FAILED_QUIZ, Recording, checked_table, notes_on
 from foreplan.errors import InputError
 from foreplan.tasks import built_in_task

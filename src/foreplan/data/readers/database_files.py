@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
-from foreplan.data import database
+from foreplan.data.readers import database
 from foreplan.errors import InputError
 
 WRITER_PATIENCE, READER_PATIENCE = 5, 30

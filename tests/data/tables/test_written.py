@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from foreplan.data import read, read_written, write_table
-from foreplan.data.written import text_columns
+from foreplan.data.tables.written import text_columns
 from foreplan.errors import InputError
 
 TEXT = st.text("'=+-@ \t\r\n\",0aé", min_size=1, max_size=4) | st.sampled_from(["NA", "none", "007", "True"])
