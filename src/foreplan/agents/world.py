@@ -49,7 +49,7 @@ def make_world(agent: Agent, rules: Successors, blocks: pd.DataFrame, problem: n
     task, described, columns = agent.task, descriptions(agent.task, blocks, problem), {}
     for column in task.columns:
         cells = pd.Series([block[column.name] for block in described])
-        if cells.dtype.kind in "biuf" or column.values:
+        if cells.dtype.kind in "biuf" or column.values not in (None, list):
             columns[column.name] = (
                 cells.to_numpy() if cells.dtype.kind in "biuf" else pd.Index(column.values).get_indexer(cells)
             )

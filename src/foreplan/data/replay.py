@@ -5,11 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from foreplan.data.study import some_of
 from foreplan.data.tables.design import condition_levels, derived_columns
 from foreplan.data.tables.trials import ROW
-from foreplan.tasks import Task, compile_blocks
-
-REWARD_TOLERANCE = 1e-6
+from foreplan.tasks import Successors, Task, compile_blocks
 
 
 def replay(task: Task, trials: pd.DataFrame, log: np.ndarray) -> tuple[pd.DataFrame, dict[int, str]]:
@@ -26,15 +25,22 @@ def replay(task: Task, trials: pd.DataFrame, log: np.ndarray) -> tuple[pd.DataFr
 
     blocks = trials[["steps", *task.column_names]].iloc[firsts]
     rules, problem = compile_blocks(task, blocks)
-    rule = (problem[block_of], np.minimum(step, rules.cost.shape[1]) - 1, state, action)
-    reached = (rules.next_state[rule] == landed[:, None]) & (rules.probability[rule] > 0)
-    payoffs = rules.reward[rule] - rules.cost[rule][:, None]
+    rule = (problem[block_of], rules.rule_step(step - 1), state, action)
     reward = trials["reward"].to_numpy() if "reward" in trials else np.full(len(trials), np.nan)
-    paid = (reached & (np.abs(payoffs - reward[:, None]) <= REWARD_TOLERANCE)).any(1)
-    flown = (action >= 0) & (landed >= 0)
+    reached, paid = rules.possible(rule, landed), rules.possible(rule, landed, reward)
+    abandoned = (landed < 0) & np.isclose(reward, -rules.cost[rule])  # the game stopped once the cost was paid
+    answered, over = action >= 0, rules.final[rule[:3]]
 
     def move(row: int) -> str:
         return f"{task.actions[action[row]]} from {task.states[state[row]]}"
+
+    def mispaid(row: int) -> str:
+        cell = tuple(index[row] for index in rule)
+        payoffs = np.unique(rules.reward[cell][reached[row]]) - rules.cost[cell]
+        end = f" to {task.states[landed[row]]}" if landed[row] >= 0 else ""
+        gives = some_of((f"{payoff:g}" for payoff in payoffs), " or ")
+        cost = rules.cost[cell]
+        return f"the points change by {reward[row]:g}, but {move(row)}{end} gives {gives} at a cost of {cost:g}"
 
     checks: list[tuple[np.ndarray, Callable[[int], str]]] = [
         (step < expected_step, lambda row: "this step is there twice (repeated sessions need a session column)"),
@@ -49,17 +55,14 @@ def replay(task: Task, trials: pd.DataFrame, log: np.ndarray) -> tuple[pd.DataFr
                 f"the state is {task.states[state[row]]}, but the step before ended at {task.states[arrived[row]]}"
             ),
         ),
-        ((action >= 0) & ~rules.available[rule], lambda row: f"{move(row)} is not available"),
-        (flown & ~reached.any(1), lambda row: f"{move(row)} cannot end at {task.states[landed[row]]}"),
-        (
-            flown & ~np.isnan(reward) & ~paid,
-            lambda row: (
-                f"the points change by {reward[row]:g}, but {move(row)} to {task.states[landed[row]]} gives "
-                f"{payoffs[row, reached[row].argmax()]:g} at a cost of {rules.cost[rule][row]:g}"
-            ),
-        ),
+        (over & opens, lambda row: f"the block starts at {task.states[state[row]]}, which is a final state"),
+        (over, lambda row: f"the block had already ended, since {task.states[state[row]]} is a final state"),
+        (answered & ~rules.available[rule], lambda row: f"{move(row)} is not available"),
+        (answered & ~reached.any(1), lambda row: f"{move(row)} cannot end at {task.states[landed[row]]}"),
+        (answered & ~paid.any(1) & ~abandoned, mispaid),
     ]
-    completed = trials.assign(state=state, next_state=landed)
+    ended = np.where(answered & (landed < 0), _only_end(rules, rule, paid), landed) if task.final else landed
+    completed = trials.assign(state=state, next_state=ended)
     for name in derived_columns(task):
         starts = pd.Series(list(task.states)).array.take(state[firsts])
         completed[name] = condition_levels(task, blocks.assign(start=starts)).take(block_of)
@@ -85,6 +88,13 @@ def _complete_states(
     state = np.where(idle, np.roll(landed, 1), state)
     last_known = np.maximum.accumulate(np.where(idle & (state < 0), 0, np.arange(len(state))))
     return state[last_known], landed
+
+
+def _only_end(rules: Successors, rule: tuple, possible: np.ndarray) -> np.ndarray:
+    """The final state in which each step must have ended, or else -1."""
+    ends = np.where(possible, rules.next_state[rule], -1)
+    end = ends.max(1)
+    return np.where((~possible | (ends == end[:, None])).all(1) & rules.final[*rule[:2], end], end, -1)
 
 
 def _constant(trials: pd.DataFrame, name: str, first: np.ndarray) -> tuple[np.ndarray, Callable[[int], str]]:

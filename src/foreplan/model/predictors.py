@@ -81,6 +81,10 @@ def find_column(study: Study, variable: Variable) -> Variable:
         raise unknown("predictor", variable.column, dict.fromkeys([*columns, *TASK_PREDICTORS]))
     if matches[0] in ("participant", "action", "next_state", "reward"):
         raise InputError(f"{matches[0]} cannot be a predictor: it is part of what the model explains.")
+    if matches[0] in study.task.list_columns:
+        raise InputError(
+            f"{matches[0]} cannot be a predictor: it holds lists. Add a column with one number or level for each block."
+        )
     return variable._replace(column=matches[0])
 
 

@@ -41,14 +41,20 @@ def rivals(
     return list({agent.name: agent for agent in agents}.values())
 
 
-def draw_candidates(task: Task, count: int, rng: np.random.Generator) -> pd.DataFrame:
-    """The distinct blocks among `count` random ones."""
+def draw_blocks(task: Task, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """So many random blocks, as a design."""
     if task.draw_block is None:
         raise InputError(
             f"The task {task.name} has no draw_block, so no design can be made for it. "
             "Add one, or give a design with --design (Python: design=)."
         )
-    return read_design(pd.DataFrame([task.draw_block(rng) for _ in range(count)]).drop_duplicates(), task)[1]
+    return read_design(pd.DataFrame([task.draw_block(rng) for _ in range(count)]), task)[1]
+
+
+def draw_candidates(task: Task, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """The distinct blocks among `count` random ones."""
+    drawn = draw_blocks(task, count, rng)
+    return drawn.drop_duplicates(drawn.columns.drop("block"), ignore_index=True)
 
 
 def search(

@@ -14,14 +14,17 @@ def by_condition(task: Task, blocks: pd.DataFrame) -> dict[str, np.ndarray]:
     if task.condition is None:
         return {}
     rows = {level: np.flatnonzero(blocks[task.condition.name] == level) for level in task.condition.levels}
-    return {level: own for level, own in rows.items() if len(own)}
+    return {level: found for level, found in rows.items() if len(found)}
 
 
 def block_types(task: Task, blocks: pd.DataFrame, by: str | None) -> tuple[str, dict[str, np.ndarray]]:
     """The name of the grouping, and each type's rows: by a column, or else as the task's authors grouped them."""
-    own = task.block_type
-    if own and by in (None, own.name) and own.name not in blocks:
-        by, blocks = own.name, blocks.assign(**{own.name: list(map(own.of, blocks.to_dict("records")))})
+    sorter = task.block_type
+    if sorter and by in (None, sorter.name) and sorter.name not in blocks:
+        by, blocks = (
+            sorter.name,
+            blocks.assign(**{sorter.name: [sorter.of(task.as_block(row)) for row in blocks.to_dict("records")]}),
+        )
     if task.condition and by in (None, task.condition.name):
         return task.condition.name, by_condition(task, blocks)
     if by is None:

@@ -81,10 +81,13 @@ def _check_columns(task: "Task", where: str) -> None:
             raise InputError(f"{where}: foreplan's tables have a column {name} of their own. Choose another name.")
     require_distinct(f"{where}, columns", (re.sub("[_-]", "", name) for name in names))
     for name, values, default in task.columns:
-        require_distinct(f"{where}, values of {name}", values or ())
+        listing = () if values in (None, list) else values
+        if task.condition and task.condition.name == name and set(map(str, listing)) != set(levels):
+            raise InputError(f"{where}: the column {name} is the condition, so its values must be the levels {levels}.")
+        if values is list:
+            continue
+        require_distinct(f"{where}, values of {name}", listing)
         if values is not None and not (values and all(isinstance(value, str | Real) for value in values)):
             raise InputError(f"{where}: the values of {name} must be numbers or text, not {values!r}.")
         if default is not None and not (isinstance(default, Real) if values is None else default in values):
             raise InputError(f"{where}: the default of {name}, {default!r}, is not among its values.")
-        if task.condition and task.condition.name == name and set(map(str, values or ())) != set(levels):
-            raise InputError(f"{where}: the column {name} is the condition, so its values must be the levels {levels}.")

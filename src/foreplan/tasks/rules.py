@@ -10,6 +10,7 @@ from foreplan.errors import InputError
 from foreplan.tasks import sizes
 from foreplan.tasks.checks import check_task, listed, require_name
 from foreplan.tasks.labels import Labelled, are_plain
+from foreplan.tasks.lists import as_tuples, list_text
 from foreplan.tasks.user_code import Definition, guard
 
 Block = Mapping[str, Any]
@@ -33,11 +34,11 @@ class Transition(NamedTuple):
 
 
 class Column(NamedTuple):
-    """A column that describes a block. `values` lists what is allowed (None: any number)."""
+    """A column that describes a block. `values` lists what is allowed (None: any number; `list`: any list)."""
 
     name: str
-    values: Sequence[Hashable] | None = None
-    default: Hashable | None = None
+    values: Any = None
+    default: Any = None
 
 
 class Condition(NamedTuple):
@@ -58,8 +59,8 @@ class Task(Definition):
     names the depths worth telling apart (None: all, up to the longest horizon). `draw_block` makes a random block.
 
     With `sliding`, only a block's first step is played, and `steps` is how far one could look from there. `strategies`
-    are those that a fit tries by default, and `block_type` sorts blocks more finely than the condition, for figures.
-    States other than text or whole numbers are replaced by their labels.
+    are the names, parts or sums of parts that a fit tries by default. `block_type` sorts blocks more finely than the
+    condition, for figures. States other than text or whole numbers are replaced by their labels.
     """
 
     name: str
@@ -74,7 +75,7 @@ class Task(Definition):
     depths: tuple[int, ...] | None = None
     draw_block: Callable[[np.random.Generator], Block] | None = None
     sliding: bool = False
-    strategies: tuple[str, ...] = ()
+    strategies: tuple[Any, ...] = ()
     block_type: Condition | None = None
     final: Callable[[Block, Any], bool] | None = None
 
@@ -111,7 +112,23 @@ class Task(Definition):
         column = given if isinstance(given, Column) else Column(given)
         if column.values is None:
             return column
+        if column.values is list or column.values is tuple:
+            return Column(column.name, list, None if column.default is None else self._default_list(column))
         return column._replace(values=listed(self.name, f"values of {column.name}", column.values, sizes.TRANSITIONS))
+
+    def _default_list(self, column: Column) -> tuple:
+        try:
+            return as_tuples(list_text(column.default))
+        except ValueError as error:
+            raise InputError(f"Task {self.name}: the default of {column.name} {error}.") from None
+
+    def as_block(self, row: Mapping[Any, Any]) -> Block:
+        """A table's row as the task's functions see it."""
+        return {**row, **{name: as_tuples(row[name]) for name in self.list_columns}}
+
+    @property
+    def list_columns(self) -> list[str]:
+        return [column.name for column in self.columns if column.values is list]
 
     @property
     def given_states(self) -> Sequence[Hashable]:

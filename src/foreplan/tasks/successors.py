@@ -17,6 +17,7 @@ from foreplan.tasks.user_code import explained
 
 CHUNK = 100_000
 """Transitions that are listed before they are checked and packed. Compilations beyond a fifth of it are kept."""
+REWARD_TOLERANCE = 1e-6
 FEWER = " Use fewer distinct blocks, or fewer states."
 
 
@@ -41,6 +42,15 @@ class Successors(NamedTuple):
     def rule_step(self, step: Any) -> Any:
         """Where the rules of a step (from 0), or of an array of steps, lie on the step axis."""
         return np.minimum(step, self.cost.shape[1] - 1)
+
+    def possible(self, cell: tuple, next_state: np.ndarray, gain: np.ndarray | float = np.nan) -> np.ndarray:
+        """Which outcomes at (problem, rule step, state, action) agree with a next state and a change in points.
+
+        Where those were not observed, they are -1 and NaN.
+        """
+        reached = (self.next_state[cell] == next_state[..., None]) | (next_state[..., None] < 0)
+        gap = np.abs(self.reward[cell] - (gain + self.cost[cell])[..., None])
+        return (self.probability[cell] > 0) & reached & ~(gap > REWARD_TOLERANCE)
 
 
 class Problem(NamedTuple):
@@ -78,7 +88,7 @@ def descriptions(task: Task, blocks: pd.DataFrame, problem: np.ndarray) -> list[
     """Each problem as the task's functions see it, given the problem index of each row of `blocks`."""
     names, first = task.column_names, np.unique(problem, return_index=True)[1]
     columns = [blocks[name].iloc[first].tolist() for name in names]
-    return [dict(zip(names, values, strict=True)) for _, *values in zip(first, *columns, strict=True)]
+    return [task.as_block(dict(zip(names, row, strict=True))) for _, *row in zip(first, *columns, strict=True)]
 
 
 def _successors(task: Task, problems: Sequence[Problem]) -> Successors:

@@ -1,12 +1,17 @@
 """What people and their programs do to tables, which must neither change a result nor cost much."""
 
+import io
 import json
+import subprocess
+import sys
 import tracemalloc
+import zipfile
 
 import openpyxl
 import pandas as pd
 import pytest
 
+import foreplan
 from foreplan import InputError, read
 from foreplan.data import limits
 from foreplan.data.questionnaires.bis15_key import read_key
@@ -129,3 +134,16 @@ def test_matlabs_running_backup_is_nobody_and_makes_nobody_a_copy(tmp_path, play
         assert (list(study.participants), study.left_out) == (["7"], ())
         assert "tmpdata.mat was not used" in study.notes[-1]
     assert list(read(backup).participants) == ["tmpdata"]
+
+
+def test_a_workbook_without_styles_is_read_quietly_by_the_command_alone(tmp_path):
+    design = foreplan.built_in_design("noisy-jump").head(2)
+    foreplan.simulate(participants=1, design=design).study.trials.to_excel(styled := io.BytesIO(), index=False)
+    with zipfile.ZipFile(styled) as source, zipfile.ZipFile(path := tmp_path / "bare.xlsx", "w") as bare:
+        for name in source.namelist():
+            bare.writestr(name, "<styleSheet/>" if name == "xl/styles.xml" else source.read(name))
+    with pytest.warns(UserWarning, match="no stylesheet"):  # the host's filters decide
+        foreplan.read(path)
+    script = "from foreplan.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, "check", path], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -6,7 +6,6 @@ import re
 import struct
 import subprocess
 import sys
-import warnings
 import zlib
 from pathlib import Path
 from typing import Any
@@ -106,8 +105,7 @@ def _load(content: bytes) -> Any:
             if child.returncode:
                 raise ValueError("its structure is broken")
             return _plain(pickle.loads(child.stdout).get("data"))
-        with warnings.catch_warnings(action="ignore"):
-            return _plain(loadmat(io.BytesIO(content), variable_names=["data"]).get("data"))
+        return _plain(loadmat(io.BytesIO(content), variable_names=["data"]).get("data"))
     except InputError:
         raise
     except Exception as error:  # SciPy raises a dozen kinds on damaged files

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from foreplan.data.tables.sheets import Sheet
+from foreplan.tasks.labels import label as state_label
 
 _NO_LEVEL = frozenset({"n/a", "n.a.", "#n/a", "#nv", "<na>", "nan", "#null!", "?", "consent_revoked", "data_expired"})
 """What stands for a missing value anywhere. The last two are Prolific's."""
@@ -132,7 +133,8 @@ def choices(sheet: Sheet, column: str, allowed: Sequence[Hashable], *, required:
     exact = {as_text(value): index for index, value in enumerate(allowed)}
     loose = dict.fromkeys((*NO_VALUE, "none"), -1) | {_loosely(label): index for label, index in exact.items()}
     codes, cells = sheet.distinct(column)
-    indices = np.array([exact.get(label, loose.get(_loosely(label), -2)) for label in map(as_text, cells)])[codes]
+    written = (state_label(cell) if isinstance(cell, tuple) else as_text(cell) for cell in cells)
+    indices = np.array([exact.get(label, loose.get(_loosely(label), -2)) for label in written])[codes]
     refuse(sheet, column, indices == -2, f"is not one of {', '.join(list(exact)[:12])}{', …' * (len(exact) > 12)}")
     if required:
         _refuse_empty(sheet, column, indices == -1)

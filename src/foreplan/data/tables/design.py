@@ -8,8 +8,10 @@ import pandas as pd
 
 from foreplan.data import limits
 from foreplan.data.tables import cells
+from foreplan.data.tables.list_cells import read_lists
 from foreplan.data.tables.sheets import Sheet, TableSource, name_key, open_sheet
 from foreplan.tasks import TASKS, Task, find_task
+from foreplan.tasks.lists import list_text
 
 
 def read_design(source: TableSource, task: str | Task | None = None) -> tuple[Task, pd.DataFrame]:
@@ -30,6 +32,11 @@ def read_design(source: TableSource, task: str | Task | None = None) -> tuple[Ta
         }
     )
     cells.refuse(sheet, "block", design["block"].duplicated().to_numpy(), "is there twice")
+    if task.final:
+        rows = design[["start", *task.column_names]].to_dict("records")
+        starts = [row.pop("start") for row in rows]
+        over = [bool(task.final(task.as_block(row), start)) for row, start in zip(rows, starts, strict=True)]
+        cells.refuse(sheet, "start", np.array(over), "is a final state, in which no block can start")
     for name in derived_columns(task):
         design[name] = condition_levels(task, design)
         if name in sheet.cells:
@@ -78,8 +85,14 @@ def task_columns(sheet: Sheet, task: Task) -> dict[str, Any]:
     columns = {}
     for name, allowed, default in task.columns:
         if default is not None and (name not in sheet.cells or cells.is_empty(sheet, name)):
-            columns[name] = cells.labels([default], np.zeros(len(sheet.cells), int))
+            filler = list_text(default) if allowed is list else default
+            columns[name] = cells.labels([filler], np.zeros(len(sheet.cells), int))
+        elif allowed is list:
+            columns[name] = read_lists(sheet, name)
         elif allowed is None:
+            codes, written = sheet.distinct(name)
+            bracketed = np.array([str(cell).lstrip().startswith(("[", "(")) for cell in written])[codes]
+            cells.refuse(sheet, name, bracketed, f'is not a number. For lists, give the task Column("{name}", list)')
             columns[name] = cells.compact(cells.numbers(sheet, name, required=True))
         else:
             columns[name] = cells.labels(allowed, cells.choices(sheet, name, allowed, required=True))
@@ -92,4 +105,4 @@ def condition_levels(task: Task, blocks: pd.DataFrame) -> Any:
     description = blocks[["steps", *task.column_names, "start"]]
     kind = description.groupby(list(description), sort=False).ngroup().to_numpy()
     examples = description.iloc[np.unique(kind, return_index=True)[1]].to_dict("records")
-    return pd.array([task.condition.of(block) for block in examples], dtype="str").take(kind)
+    return pd.array([task.condition.of(task.as_block(row)) for row in examples], dtype="str").take(kind)

@@ -91,6 +91,11 @@ def read_table(source: TableSource, task: Task | None, conventions: Conventions)
     trials = pd.DataFrame(columns)
     if task.sliding:
         sheet.require(["steps"])
+    if task.final and "steps" not in sheet.cells:
+        raise sheet.error(
+            f"no column steps. Blocks of {task.name} can end early, so their last step does not tell how many were "
+            "allowed. Add that number."
+        )
     if "steps" in sheet.cells:
         trials["steps"] = cells.counts(sheet, "steps", limits.STEPS)
     else:

@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 import zipfile
 from collections import defaultdict
 from itertools import islice
@@ -28,13 +27,12 @@ def worksheets(path: Path, content: bytes, top: int | None = None, only: str | N
         archive = zipfile.ZipFile(io.BytesIO(content))
         unpacked = sum(member.file_size for member in archive.infolist())
         limits.require_within(unpacked / limits.MB, limits.TABLE_BYTES // limits.MB, "MB when unpacked", path)
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter here
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            wanted = [sheet for sheet in visible if only in (None, sheet.title)]
-            for sheet in [] if top else wanted:
-                _require_calculated(path, archive, sheet)
-            return {sheet.title: _rows(path, sheet, top) for sheet in wanted}
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        wanted = [sheet for sheet in visible if only in (None, sheet.title)]
+        for sheet in [] if top else wanted:
+            _require_calculated(path, archive, sheet)
+        return {sheet.title: _rows(path, sheet, top) for sheet in wanted}
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
