@@ -17,7 +17,7 @@ from foreplan.agents.plans import depth_probabilities
 from foreplan.inference.hierarchy import Draw
 from foreplan.model.design_matrix import DesignMatrix
 from foreplan.model.formula import Term, Variable, term_name
-from foreplan.model.population import Population
+from foreplan.model.population import Population, spread_factor
 from foreplan.model.predictors import term_columns
 from foreplan.model.regression import outcome_of
 
@@ -44,7 +44,7 @@ class Effects:
     def __init__(self, population: Population, rng: np.random.Generator) -> None:
         self.population, self.rng, self.predictors = population, rng, population.regression.predictors
         self.horizon = population.regression.study.blocks["steps"].to_numpy(int)
-        agent = population.agent
+        agent, self.factor = population.agent, spread_factor(population.regression)
         terms = {
             outcome_of(agent, parameter): population.regression.terms(agent, parameter)
             for parameter in agent.parameters
@@ -122,15 +122,13 @@ class Effects:
         population, entries = self.population, len(self.population.entries)
         spreads, coefficients = (part.reshape(prod(leading), -1).T for part in draws[:2])
         noise = self.rng.permuted(np.broadcast_to(self.scores, (entries + 1, prod(leading), NEWCOMERS)), axis=-1)
-        of_blocks = -1 if population.items.block_of is None else population.item_spread[0]
-        spread_of = np.vstack([population.spread_of, np.full(population.spread_of.shape[1], of_blocks)])[:, 0]
-        deviations = noise * np.vstack([spreads, 0 * coefficients[:1]])[spread_of, :, None]
+        spreads = np.vstack([spreads, 0 * coefficients[:1]])  # the last is for what has none
         wanted: dict[Setting, set[Mean]] = {}
         for mean in (mean for weights in self.sums for mean in weights):
             wanted.setdefault(mean.setting, set()).add(mean)
         means: dict[Mean, np.ndarray] = {}
         for setting, at_setting in wanted.items():
-            values = self._values(setting, coefficients, deviations)
+            values = self._values(setting, spreads, coefficients, noise)
             chances = depth_probabilities(np, population.agent, values)
             for mean in at_setting:
                 if mean.outcome == "depth":
@@ -142,7 +140,9 @@ class Effects:
         sums = [sum(sign * means[mean] for mean, sign in weights.items()) for weights in self.sums]
         return np.stack(sums, -1).reshape(*leading, -1)
 
-    def _values(self, setting: Setting, coefficients: np.ndarray, deviations: np.ndarray) -> dict[str, np.ndarray]:
+    def _values(
+        self, setting: Setting, spreads: np.ndarray, coefficients: np.ndarray, noise: np.ndarray
+    ) -> dict[str, np.ndarray]:
         """Every parameter, with axes (draw, newcomer, 1)."""
         population = self.population
         at = {variable: predictor.values[self.rows] for variable, predictor in self.predictors.items()}
@@ -152,9 +152,14 @@ class Effects:
         def column(term: Term, index: int) -> np.ndarray:
             return term_columns(term, self.predictors, at)[..., index].astype(np.float32)
 
-        z = deviations[:-1].copy()
+        alike = np.zeros(NEWCOMERS, int)  # a participant who has each newcomer's spreads
+        if self.factor:
+            levels = self.factor.values[~population.regression.study.blocks["participant"].duplicated().to_numpy()]
+            alike = np.unique(levels, return_index=True)[1][at[self.factor.variable]]
+        z = noise[:-1] * spreads[population.spread_of[:, alike]].swapaxes(1, 2)
+        u = noise[-1] * spreads[population.item_spread[0] if population.items.intercepts else -1, :, None]
         for coefficient, weight in zip(population.coefficients, coefficients, strict=True):
             z[coefficient.entry] += weight[:, None] * column(coefficient.term, coefficient.column)
         owners = tuple(entry.parameter for entry in population.entries)
         columns = tuple(column(entry.term, entry.column)[..., None] for entry in population.entries)
-        return DesignMatrix(population.agent, owners, columns, ...).values(np, z[..., None], deviations[-1, ..., None])
+        return DesignMatrix(population.agent, owners, columns, ...).values(np, z[..., None], u[..., None])

@@ -23,8 +23,8 @@ def convergence(population: Population, posterior: Posterior, rule: StoppingRule
         verdict = f"Converged after {figures}."
     else:
         shortfall = rule.shortfall(posterior.ess, posterior.r_hat)
-        names = [f"the sd of {own.name}" for own in population.spreads]
-        names += [f"the mean of {own.name}" for own in population.coefficients]
+        names = [f"the sd of {spread.name}" for spread in population.spreads]
+        names += [f"the mean of {coefficient.name}" for coefficient in population.coefficients]
         worst = names[shortfall.argmax()] if shortfall.argmax() < len(names) else "an effect"
         more = 100 * np.ceil(draws * np.clip(2 * shortfall.max(), 2, 50) / 100)
         verdict = (

@@ -13,7 +13,6 @@ from foreplan.agents.built_in import NAMED_STRATEGIES
 from foreplan.agents.defaults import agent_for, distinct_strategies
 from foreplan.agents.parts import Summand
 from foreplan.analysis.fitted import ModelResult, fit_model
-from foreplan.analysis.order import order_notes
 from foreplan.analysis.synthesis import Synthesis
 from foreplan.data import Study
 from foreplan.errors import InputError, require_whole
@@ -27,7 +26,7 @@ from foreplan.fitting.storage import FORMAT
 from foreplan.folders import as_path, require_free
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.population import check_priors, prior_names
-from foreplan.model.regression import Regression, make_regression
+from foreplan.model.regression import Regression, make_regression, order_notes
 from foreplan.model.task_predictors import MetaSettings
 from foreplan.model.whole import Model, make_model
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from foreplan.inference.hierarchy import Draw, Hierarchy
 from foreplan.inference.reparameterisation import Reparameterisation, Trade, unit_map
-from foreplan.inference.sites import Probe, Sites, corners, match_items, match_participants, times
+from foreplan.inference.sites import Probe, Sites, corners, match_items, match_participants, regress_participants, times
 from foreplan.inference.trade import measure_trade
 
 ROUNDS = 30
@@ -18,6 +18,7 @@ WIDENING = 1.3
 """Spreads are less certain than normal sites make them, by about this factor in real and simulated studies."""
 LONGEST_STEP, SHORTEST_STRIDE = 0.5, 0.3
 """The most that a round moves a coefficient, and otherwise the least part of its Newton step that it takes."""
+ITEM_PROBES = 16
 ITEM_STRIDE = 0.6
 """The part of a Newton step that items take. Those that bear on the same choices would overshoot together."""
 NO_SPREAD = 1e-4
@@ -65,6 +66,22 @@ def approximate(prior: Hierarchy, probe: Probe) -> Reparameterisation:
         if index > 5 and np.abs([*of_spreads, *of_coefficients / 3]).max() < SETTLED:
             break
     return _reparameterisation(prior, sites, normal)
+
+
+def refit(prior: Hierarchy, probe: Probe, at: Reparameterisation, draws: Draw) -> Reparameterisation:
+    """The same from draws of the posterior, which reach where a likelihood is far from normal."""
+    mean = Draw(*(part.mean(0) for part in draws))
+    people = regress_participants(draws.z, probe(draws.z, np.broadcast_to(mean.u, draws.u.shape)).z)
+    items, trade = Sites(at.item_curvature, at.item_pull), at.trade
+    if len(mean.u):
+        width, signs = draws.u.std(0) + 0.01, corners((ITEM_PROBES, 1), len(mean.u))[1]
+        found = probe(draws.z[np.arange(len(signs)) % (len(signs) // 2) % len(draws.z)], mean.u + width * signs)
+        items = match_items(items, mean.u, width, signs, found.u, 2)
+        trade = measure_trade(
+            prior, probe, Draw(mean.spreads, *(part[-1] for part in draws[1:])), people.curvature, items.curvature
+        )
+    sites = Likelihoods(people, items, mean.u, trade)
+    return _reparameterisation(prior, sites, _condition(prior, sites, mean.spreads)._replace(mean=mean))
 
 
 def _variances(covariance: np.ndarray) -> np.ndarray:

@@ -15,11 +15,10 @@ DIVERGENT = 1000
 
 
 class Stretch(NamedTuple):
-    """Consecutive iterations, on the first axis. `unknowns` holds flattened draws."""
+    """Consecutive iterations, on the first axis. `unknowns` holds flattened draws, `top` the population's position."""
 
     unknowns: np.ndarray
-    position: np.ndarray
-    gradient: np.ndarray
+    top: np.ndarray
     acceptance: np.ndarray
     steps: np.ndarray
     diverging: np.ndarray
@@ -52,6 +51,6 @@ class Chain:
                 self.state = end
             if target is not None:
                 self.step_size = min(max(self.step_size * exp(0.4 * (acceptance - target)), 1e-3), 0.8)
-            state = self.state
-            rows.append((state.unknowns, state.position, state.gradient, acceptance, steps, not error < DIVERGENT))
+            top = self.state.position[: len(self.at.centre)].copy()
+            rows.append((self.state.unknowns, top, acceptance, steps, not error < DIVERGENT))
         return Stretch(*map(np.array, zip(*rows, strict=True)))

@@ -1,5 +1,6 @@
 """Chains, tuned and run until the stopping rule is met."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -25,6 +26,10 @@ ROUND = 25
 """Iterations between looks at the chains."""
 REVIEWS = (100, 100, 200, 400, 800)
 """After so many draws with one tuning, in turn, a run that mixes poorly is retuned."""
+ASTRAY = 2.0
+"""Early draws that lie so many deviations from the approximation are dropped, and a better one is made from them."""
+STUCK = 2
+"""A run that seems to need so many times the most draws allowed is announced."""
 POOR_MIXING = 0.18
 """Effective draws per draw."""
 
@@ -64,19 +69,24 @@ def sample(
         _verify(dynamics, likelihood, at)
         progress("warming up", 0, None)
         chains = [Chain(dynamics, np.random.default_rng(each)) for each in seed.spawn(rule.chains)]
-        return _run(Ensemble(chains, at, pool), rule, derive, progress)
+        return _run(Ensemble(chains, at, pool), name, rule, derive, progress)
 
 
-def _run(ensemble: Ensemble, rule: StoppingRule, derive: Callable[[Draw], np.ndarray], progress: Progress) -> Posterior:
+def _run(
+    ensemble: Ensemble, name: str, rule: StoppingRule, derive: Callable[[Draw], np.ndarray], progress: Progress
+) -> Posterior:
     """Sample until the rule is met or its limit reached, looking less often the further off that seems."""
     unflatten = ensemble.at.unflatten
     reviews, monitored, count, least = list(REVIEWS), [], 0, max(rule.min_ess / rule.chains, 2 * ROUND)
-    look, needed, review = least, 3 * least, reviews.pop(0)
+    look, needed, review, warned = least, 3 * least, reviews.pop(0), False
     while True:
         progress("sampling", count, int(np.clip(needed, count + 1, rule.max_draws)))
         new = unflatten(ensemble.extend(min(ROUND, rule.max_draws - count)))
         monitored.append(np.concatenate([new.spreads, new.coefficients, derive(new)], -1))
         count += new.z.shape[1]
+        if ensemble.fresh == ROUND * ensemble.tunings == count < rule.max_draws and ensemble.astray > ASTRAY:
+            ensemble.retune(1, keep=False)
+            monitored, count = [], 0
         if count < min(look, review, rule.max_draws):
             continue
         watched = np.concatenate(monitored, 1)
@@ -90,8 +100,14 @@ def _run(ensemble: Ensemble, rule: StoppingRule, derive: Callable[[Draw], np.nda
         if count >= review:
             fresh = ess if ensemble.fresh == count else diagnose(watched[:, -ensemble.fresh :])[0]
             mixing = np.nan_to_num(fresh, nan=1).min() / (ensemble.fresh * rule.chains)
+            if ensemble.tunings > 2 and needed > STUCK * rule.max_draws and not warned:
+                warned = True
+                logging.getLogger("foreplan").warning(
+                    f"{name} is not converging: after {count} draws and {ensemble.tunings} tunings R-hat is still "
+                    f"{np.nanmax(r_hat):.2f}. It goes on to {rule.max_draws} draws. A simpler formula or strategy may do."
+                )
             if not ensemble.smooth or (mixing < POOR_MIXING and shortfall > 2):
-                ensemble.retune(mixing)
+                ensemble.retune(mixing, keep=ensemble.tunings > 1)
                 if not ensemble.stretches:
                     monitored, count, look = [], 0, least
             review = count + (reviews.pop(0) if reviews else rule.max_draws)
@@ -100,14 +116,13 @@ def _run(ensemble: Ensemble, rule: StoppingRule, derive: Callable[[Draw], np.nda
 def _verify(dynamics: Dynamics, likelihood: Likelihood, at: Reparameterisation) -> None:
     """Compilers have been wrong before: compare the compiled log density with NumPy's, in double precision.
 
-    The likelihood is compared at the compiled draw, and near the prior's centre, where single precision is ample.
+    The likelihood is compared near the prior's centre, since single precision is too coarse at an extreme point.
     """
     position = np.sin(np.arange(len(at.scale)))
-    draw, each, rest = place(np, dynamics.prior, at, position)
-    state = dynamics.state_at(to_device(at), position)
-    rounded = at.unflatten(state.unknowns)
-    expected = np.concatenate([likelihood.exact(rounded.z, rounded.u) + each, [rest], *map(np.ravel, draw)])
-    compiled = np.concatenate([state.terms, state.unknowns])
+    (draw, _, rest), state = place(np, dynamics.prior, at, position), dynamics.state_at(to_device(at), position)
+    *_, z, u = place(np, dynamics.prior, dynamics.unit, position / 2)[0]
+    expected = np.concatenate([likelihood.exact(z, u), [rest], *map(np.ravel, draw)])
+    compiled = np.concatenate([dynamics.scores(z[None], u[None]).log_likelihood[0], state.terms[-1:], state.unknowns])
     if not np.allclose(compiled, expected, rtol=1e-4, atol=0.02):
         raise RuntimeError(
             f"The compiled log density differs from NumPy's by {np.abs(compiled - expected).max():.3g}, so this "

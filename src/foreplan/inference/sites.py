@@ -40,14 +40,27 @@ def corners(shape: tuple[int, ...], items: int, turn: int = 0) -> tuple[np.ndarr
     return of_people, spare[rng.integers(len(spare), size=items)].T * rng.choice([-1, 1], items)
 
 
+def _curvature(root: np.ndarray, standard: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The regression of gradients (point, K, N) on points root @ standard, made symmetric and not negative."""
+    scaled = root.mT @ scores.T @ standard.mT / -len(scores)
+    values, vectors = np.linalg.eigh((scaled + scaled.mT) / 2)
+    axes = np.linalg.solve(root.mT, vectors)
+    return (axes * values.clip(0)[:, None]) @ axes.mT
+
+
+def regress_participants(z: np.ndarray, scores: np.ndarray) -> Sites:
+    """From the gradients at any points (point, K, N)."""
+    deviations = (z - z.mean(0)).T
+    root = np.linalg.cholesky(deviations @ deviations.mT / len(z) + 1e-6 * np.eye(z.shape[1]))
+    curvature = _curvature(root, np.linalg.solve(root, deviations), scores)
+    return Sites(curvature, scores.mean(0).T + times(curvature, z.mean(0).T))
+
+
 def match_participants(
     old: Sites, z: np.ndarray, covariance: np.ndarray, root: np.ndarray, signs: np.ndarray, scores: np.ndarray
 ) -> Sites:
     """From the gradients (point, K, N) at z + root @ signs."""
-    scaled = root.mT @ scores.T @ signs.mT / -len(scores)
-    values, vectors = np.linalg.eigh((scaled + scaled.mT) / 2)
-    axes = np.linalg.solve(root.mT, vectors)
-    curvature = MEMORY * old.curvature + (1 - MEMORY) * (axes * values.clip(0)[:, None]) @ axes.mT
+    curvature = MEMORY * old.curvature + (1 - MEMORY) * _curvature(root, signs, scores)
     # A Newton step from far away can overshoot, so a site that asks for a long one is stiffened for this round.
     slope = scores.mean(0).T
     reach = np.abs(times(covariance, slope - old.pull + times(old.curvature, z.T))).max(1)

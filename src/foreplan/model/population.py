@@ -17,11 +17,12 @@ from foreplan.errors import InputError, unknown
 from foreplan.inference.hierarchy import Hierarchy
 from foreplan.model.formula import Term, term_name
 from foreplan.model.items import SPREADS, Items, find_items
-from foreplan.model.predictors import term_labels
+from foreplan.model.predictors import Predictor, term_labels
 from foreplan.model.regression import Regression
 
 EFFECT_PRIOR = Prior(0, 1, 0.5)
 """Of every coefficient, and of the spread of every slope."""
+LARGE_GROUP = 8
 ITEM_PRIOR = Prior(0, 1, 1)
 
 
@@ -113,6 +114,19 @@ def check_priors(given: Mapping[str, Sequence[float] | float], names: list[str])
     return priors
 
 
+def spread_factor(regression: Regression) -> Predictor | None:
+    """The factor in whose levels depth has spreads of its own: the first that sorts participants into large groups.
+
+    Depth is bounded, so with one spread for all, a group that varies more would seem to differ on average.
+    """
+    first = ~regression.study.blocks["participant"].duplicated().to_numpy()
+    for term in regression.formulas["depth"]:
+        factor = regression.predictors[term[0]]
+        if factor.levels and not factor.within and np.bincount(factor.values[first]).min() >= LARGE_GROUP:
+            return factor
+    return None
+
+
 def make_population(
     agent: Agent, regression: Regression, priors: Mapping[str, Prior], per_group: bool = False, quirks: bool = False
 ) -> Population:
@@ -122,6 +136,9 @@ def make_population(
     groups: dict[str | None, np.ndarray] = {None: np.ones(len(first), bool)}
     if per_group and "group" in blocks:
         groups = {name: blocks["group"].to_numpy()[first] == name for name in sorted(blocks["group"].unique())}
+    by_level = groups
+    if factor := spread_factor(regression):
+        by_level = {level: factor.values[first] == index for index, level in enumerate(factor.levels or ())}
     entries: list[Entry] = []
     coefficients: list[Coefficient] = []
     spreads: dict[Spread, int] = {}
@@ -134,9 +151,10 @@ def make_population(
             for column, label in enumerate(term_labels(slope, regression.predictors)):
                 entries.append(Entry(":".join([parameter.entry, *label]), parameter, slope, column))
                 spread_of.append(np.full(len(first), -1))
+                apart = by_level if parameter in agent.depth_odds and not slope else groups
+                for group, members in apart.items() if scale and _prior(priors, parameter, ())[1].sd else ():
+                    spread_of[-1][members] = spreads.setdefault(Spread(spread_name, scale, group), len(spreads))
                 for group, members in groups.items():
-                    if scale and _prior(priors, parameter, ())[1].sd:
-                        spread_of[-1][members] = spreads.setdefault(Spread(spread_name, scale, group), len(spreads))
                     for whole in crossings:
                         term, prior = tuple(v for v in whole if v not in slope), _prior(priors, parameter, whole)[1]
                         for index, suffix in enumerate(term_labels(term, regression.predictors)):

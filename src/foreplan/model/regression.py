@@ -9,6 +9,7 @@ from foreplan.agents import Agent, Parameter
 from foreplan.data import Study
 from foreplan.errors import InputError, unknown
 from foreplan.model.formula import Term, Variable, crossed, formula_text, parse_formula, term_name
+from foreplan.model.order import TREND, confounds
 from foreplan.model.predictors import Predictor, find_column, incomplete, make_predictor, term_columns
 from foreplan.model.task_predictors import MetaSettings, with_task_predictors
 
@@ -71,8 +72,12 @@ def make_regression(
     if by_default:
         study = study.without(incomplete(study, _varied(study)))
         formulas["depth"] = crossed(_varied(study))
-    predictors = {variable: make_predictor(study, variable) for variable in _variables(formulas)}
-    regression, notes = Regression(study, predictors, formulas), []
+    predictors, notes = {variable: make_predictor(study, variable) for variable in _variables(formulas)}, []
+    if by_default and (confounded := confounds(study, [predictors[variable] for variable in _varied(study)])):
+        formulas["depth"] += ((TREND,),)
+        predictors[TREND] = make_predictor(study, TREND)
+        notes = [f"{text} The default formula therefore has a steady trend over the blocks." for text in confounded]
+    regression = Regression(study, predictors, formulas)
     for outcome, terms in formulas.items():
         if len(set(map(term_name, terms))) < len(terms):
             raise InputError(f"The formula for {outcome} uses one column twice: {formula_text(outcome, terms)}.")
@@ -116,3 +121,15 @@ def _redundant(regression: Regression, terms: tuple[Term, ...]) -> list[Term]:
         else:
             kept = wider
     return redundant
+
+
+def order_notes(regression: Regression) -> list[str]:
+    """A caution for each predictor, and for the task's condition, that follows an order of play which the model lacks."""
+    study, predictors = regression.study, dict(regression.predictors)
+    if any(term[0].column == TREND.column for term in regression.formulas["depth"]):
+        return []
+    condition = study.task.condition
+    if condition and study.blocks[condition.name].nunique() > 1:
+        predictors[Variable(condition.name)] = make_predictor(study, Variable(condition.name))
+    advice = "Practice or fatigue could pass for its effect. Adding block to the formula takes out a steady trend."
+    return [f"{text} {advice}" for text in confounds(study, list(predictors.values()))]
