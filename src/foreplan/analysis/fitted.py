@@ -14,17 +14,29 @@ from foreplan.analysis.pointwise import Pointwise, expected_choices, summarise_b
 from foreplan.analysis.predictions import calibration_table, first_choice_table
 from foreplan.analysis.verdict import convergence
 from foreplan.data import Study
+from foreplan.data.indices import trial_indices
 from foreplan.inference.diagnostics import StoppingRule
 from foreplan.inference.hierarchy import Draw
 from foreplan.inference.sampler import Posterior, Progress, sample
 from foreplan.model.gradient import likelihood_of
+from foreplan.model.items import quirk_logits
+from foreplan.model.layout import distinct_blocks
 from foreplan.model.whole import Model
 
 if TYPE_CHECKING:
     import xarray as xr
 
 ALWAYS_REPORTED = ("beta", "theta", "kappa", "alpha")
-MODEL_TABLES = ("participants", "blocks", "population", "effects", "conditions", "calibration", "first-choices")
+MODEL_TABLES = (
+    "participants",
+    "blocks",
+    "population",
+    "effects",
+    "conditions",
+    "calibration",
+    "first-choices",
+    "quirks",
+)
 
 
 class ModelResult(Protocol):
@@ -57,7 +69,7 @@ def fit_model(model: Model, rule: StoppingRule, seed: int, progress: Progress, a
 
 
 def _summary(draws: np.ndarray) -> dict[str, np.ndarray]:
-    flat = draws.reshape(draws.shape[0] * draws.shape[1], -1).astype(float)
+    flat = draws.reshape(draws.shape[0] * draws.shape[1], draws.shape[2]).astype(float)
     low, high = np.quantile(flat, [0.025, 0.975], axis=0)
     return {"estimate": flat.mean(0), "se": flat.std(0, ddof=1), "low": low, "high": high}
 
@@ -177,6 +189,26 @@ class Fitted:
     def first_choices(self) -> pd.DataFrame:
         return first_choice_table(self.study, self.forecast)
 
+    @cached_property
+    def quirks(self) -> pd.DataFrame:
+        """The lean of each situation toward each action after the first, in logits."""
+        quirk_of, study, actions = self.model.population.items.quirk_of, self.study, self.agent.task.actions[1:]
+        rows = np.flatnonzero(np.zeros(0) if quirk_of is None else quirk_of >= 0)
+        places, first, choices = np.unique(
+            rows if quirk_of is None else quirk_of[rows], return_index=True, return_counts=True
+        )
+        where = study.trials.iloc[rows[first]][["participant", "block", "step", "state"]].reset_index(drop=True)
+        where.insert(
+            0, "distinct_block", 1 + distinct_blocks(study.task, study.blocks)[trial_indices(study).block[rows[first]]]
+        )
+        draws = self.posterior.draws.u[:, :: max(self.posterior.steps.shape[1] // 250, 1)]
+        leans = quirk_logits([draws[..., places + number] for number in range(len(actions))])
+        tables = (
+            where.assign(action=action, choices=choices, **_summary(lean))
+            for action, lean in zip(actions, leans, strict=True)
+        )
+        return pd.concat(tables, ignore_index=True)
+
     def tree(self) -> "xr.DataTree":
         """The draws in the layout that ArviZ reads."""
         import xarray as xr
@@ -193,7 +225,7 @@ class Fitted:
             "z": (["participant", "entry"], draws.z.swapaxes(2, 3)),
             **{name: (["participant"], values) for name, values in self.personal_values.items()},
             "u": (["distinct_block"], draws.u[..., :intercepts]),
-            "quirk": (["situation"], draws.u[..., intercepts:]),
+            "quirk": (["situation"], draws.u[..., intercepts : len(population.items.kind)]),
             "effect": (["contrast"], posterior.derived[..., : len(contrasts)]),
         }
         labels = {

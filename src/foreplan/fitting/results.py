@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 TABLES = (
     *("trials", "comparison", "participants", "blocks", "population", "effects"),
-    *("conditions", "calibration", "first-choices"),
+    *("conditions", "calibration", "first-choices", "quirks"),
     *("statistics", "behaviour", "behaviour-summary", "reliability", "reliability-pairs"),
 )
 REPORT_FILES = ("report.html", "figures/*.svg", "figures/*.csv")
@@ -59,7 +59,7 @@ class Fit:
             raise unknown("table", name, TABLES)
         if name not in self._tables and not isinstance(self._source, Contents):
             self._tables[name] = self._source.table(name)
-        return self._tables[name]
+        return self._tables.get(name, pd.DataFrame(columns=["strategy"]))  # a stored fit may predate a table
 
     trials = _table("trials", "The trial table that was fitted.")
     comparison = _table("comparison", "How well each strategy explains the data.")
@@ -74,7 +74,8 @@ class Fit:
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: self.table(name) for name in TABLES}
+        stored = isinstance(self._source, Contents)
+        return {name: self.table(name) for name in TABLES if not stored or name in self._tables}
 
     @cached_property
     def posteriors(self) -> "dict[str, xr.DataTree]":
@@ -118,7 +119,7 @@ class Fit:
         """The winner, mean depth, every effect on it, and who is at chance, in sentences."""
         from foreplan.reporting.sentences import findings
 
-        return findings(self.comparison, self.participants, self.effects)
+        return findings(self.comparison, self.participants, self.effects, self.population)
 
     @cached_property
     def figures(self) -> "dict[str, Plot]":

@@ -79,7 +79,7 @@ class Ensemble:
         positions = np.array([locate(dynamics.prior, at, at.unflatten(draw), rng) for draw in unknowns])
         states = self.pool.map(partial(dynamics.state_at, to_device(at)), positions)
         self.at, widest = _corrected(at, positions, np.array([state.gradient for state in states]))
-        # Along a direction that the correction did not cure, chains diffuse: the gain goes with the square of the length.
+        # Along a direction that is still wide, chains diffuse: the gain goes with the square of the length.
         longer = self.length * np.clip(np.sqrt(DIFFUSING / mixing), 1, 1.5) if keep else LENGTH
         self.length = float(min(max(LENGTH * widest**0.6, longer), LONGEST))
         self.target = (1 + self.target) / 2 if keep and not smooth else self.target

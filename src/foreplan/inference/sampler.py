@@ -104,7 +104,7 @@ def _run(
                 warned = True
                 logging.getLogger("foreplan").warning(
                     f"{name} is not converging: after {count} draws and {ensemble.tunings} tunings R-hat is still "
-                    f"{np.nanmax(r_hat):.2f}. It goes on to {rule.max_draws} draws. A simpler formula or strategy may do."
+                    f"{np.nanmax(r_hat):.2f}. It goes on to {rule.max_draws} draws. Try a simpler formula or model."
                 )
             if not ensemble.smooth or (mixing < POOR_MIXING and shortfall > 2):
                 ensemble.retune(mixing, keep=ensemble.tunings > 1)

@@ -46,11 +46,11 @@ class DesignMatrix(NamedTuple):
 
 def design_matrix(population: Population, layout: Layout) -> DesignMatrix:
     columns = tuple(compact(layout.spread(population.block_column(entry))) for entry in population.entries)
-    kind, block, quirk = population.items
+    _, block, quirk = population.items
     if block is not None:
         block = compact(layout.spread(block))
     steps = () if quirk is None else layout.spread_trials(trial_indices(population.regression.study), quirk)
-    quirks = tuple(np.where(step < 0, len(kind), step) for step in steps)
+    quirks = tuple(np.where(step < 0, len(population.item_spread), step) for step in steps)
     return DesignMatrix(
         population.agent, tuple(entry.parameter for entry in population.entries), columns, block, quirks
     )

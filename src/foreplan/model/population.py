@@ -55,7 +55,8 @@ class Spread(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Population:
     """`design` has the axes (coefficient, participant). `spread_of` (entry, participant) and `item_spread` (u,) index
-    `spreads`; an entry that is one number for the population has -1.
+    `spreads`; an entry that is one number for the population has -1. Unused items round their number up, so that
+    similar studies can share a compiled program.
     """
 
     agent: Agent
@@ -163,7 +164,8 @@ def make_population(
                             design.append(regression.columns(term)[first, index] * members)
     items = find_items(regression, bool(agent.depth_odds), quirks)
     kinds, item_spread = np.unique(items.kind, return_inverse=True)
-    item_spread = item_spread + len(spreads)
+    spare = -len(item_spread) % (1 << max(len(item_spread).bit_length() - 3, 0))
+    item_spread = np.append(item_spread, item_spread[-1:].repeat(spare)) + len(spreads)
     of_items = (Spread(SPREADS[kind], priors.get(SPREADS[kind], ITEM_PRIOR).sd, None) for kind in kinds)
     parts = tuple(entries), tuple(coefficients), (*spreads, *of_items), np.array(design), np.array(spread_of)
     return Population(agent, regression, *parts, items, item_spread)

@@ -124,7 +124,7 @@ def _redundant(regression: Regression, terms: tuple[Term, ...]) -> list[Term]:
 
 
 def order_notes(regression: Regression) -> list[str]:
-    """A caution for each predictor, and for the task's condition, that follows an order of play which the model lacks."""
+    """A caution for each predictor, and the task's condition, that follows an order of play which the model lacks."""
     study, predictors = regression.study, dict(regression.predictors)
     if any(term[0].column == TREND.column for term in regression.formulas["depth"]):
         return []

@@ -7,6 +7,7 @@ import pandas as pd
 
 from foreplan.reporting import fit_plots
 from foreplan.reporting.behaviour_plots import behaviour_figures
+from foreplan.reporting.sentences import MEANINGS, SYMBOLS
 from foreplan.reporting.style import Plot
 
 Tables = Mapping[str, pd.DataFrame]
@@ -67,7 +68,9 @@ def model_figures(tables: Tables) -> list[Plot]:
         "parameters": (
             "Parameters",
             "Participants' posterior means. β is how closely choices follow the action values, θ a bias away from the "
-            "first action, κ the discounting of uncertain actions and α the learning rate.",
+            "first action"
+            + "".join(f", {SYMBOLS.get(name, name)} {MEANINGS[name]}" for name in names if name in MEANINGS)
+            + ".",
             people[["participant", "group", *names]],
             partial(fit_plots.parameter_plot, names=names),
         ),

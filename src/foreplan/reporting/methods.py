@@ -5,6 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from foreplan.reporting.planning_sentences import is_flexible
+from foreplan.reporting.sentences import MEANINGS
+
 REFERENCES = {
     "Kuperwajs & Ma, 2021": "Kuperwajs, I., & Ma, W. J. (2021). Planning to plan: a Bayesian model for optimizing the "
     "depth of decision tree search.",
@@ -27,6 +30,7 @@ REFERENCES = {
 }
 
 STRATEGIES = {
+    "flexible": "contains pruning, planning in full and their discounted forms as special cases",
     "full": "weighs every outcome by its true probability",
     "pruning": "considers only each action's likeliest outcome",
     "discounted-pruning": "considers only each action's likeliest outcome and discounts it by the odds against it (κ)",
@@ -37,6 +41,7 @@ DEPTH_RULES = {
     "carry": "At every step, the look-ahead was that depth or the steps left, if fewer.",
     "spent": "The plan was made once and used up, so the look-ahead shrank by one with each step, to at least one.",
     "independent": "Depth governed the first step; at later steps every possible look-ahead was equally likely.",
+    "commit": "In each block, the look-ahead either stayed at that depth or shrank by one with each step.",
 }
 SCOPES = {"tree": "at every level of the look-ahead", "choice": "only to the action being chosen"}
 
@@ -61,12 +66,22 @@ def _model(run: Mapping[str, Any]) -> Iterator[str]:
     if options["drop_at_chance"]:
         yield "Participants whose choices no model predicted better than chance were left out, and all models refitted."
     yield f"The reported strategy, {strategy}, {STRATEGIES.get(strategy, 'was defined by the authors')}."
-    if strategy.startswith("discounted"):
+    parts = [name for name in model.get("parts", variants) if name not in ("carry", "spent", "independent", "lapse")]
+    if parts:
+        described = (f"{MEANINGS[name]} ({name})" if name in MEANINGS else name for name in parts)
+        yield f"The model, {model['strategy']}, had parameters for {'; '.join(described)}."
+    if strategy.startswith("discounted") or "kappa" in parts:
         yield f"Discounting applied {SCOPES[model['discount_scope']]}."
-    lapse = ", mixed with random choices at a rate of each participant's own" * ("lapse" in variants)
+    lapse = ", mixed with random choices at a rate of each participant's own" * (
+        "lapse" in model.get("parts", variants)
+    )
     yield f"Choices followed a softmax of the action values with inverse temperature β and bias θ{lapse}."
     yield f"Each block had one latent depth ({', '.join(map(str, model['depths']))}), which was summed out exactly."
-    yield DEPTH_RULES[next((own for own in variants if own in DEPTH_RULES), "carry")]
+    yield DEPTH_RULES[next((name for name in (*variants, *parts) if name in DEPTH_RULES), "carry")]
+    if model["block_intercepts"]:
+        yield f"Depth had a random intercept for each of {model['block_intercepts']:,} distinct blocks."
+    if model.get("quirks"):
+        yield "Each situation (block, step and state) that several participants met had a random effect on the choice."
     apart = ", separately in each group" * options["as_published"]
     replaced = "; ".join(f"{name} {tuple(own)}" for name, own in options["prior"].items())
     priors = f", except for (mean, sd, scale of the spread) {replaced}" * bool(replaced)
@@ -78,10 +93,9 @@ def _predictors(run: Mapping[str, Any]) -> Iterator[str]:
     formulas = [formula for formula in model["formulas"] if not formula.endswith("~ 1")]
     if not formulas:
         return
-    intercepts = f", and an intercept for each of {model['block_intercepts']:,} distinct blocks"
     yield (
         f"Predictors were part of the model ({'; '.join(formulas)}), with a slope per participant for any term that "
-        f"varied within participants{intercepts * bool(model['block_intercepts'])}."
+        "varied within participants."
     )
     if any("normative_samples" in formula for formula in formulas):
         yield (
@@ -101,13 +115,21 @@ def _inference(run: Mapping[str, Any]) -> Iterator[str]:
     if failed := [own["strategy"] for own in run["models"] if not own["converged"]]:
         yield f"The stopping rule was not met for {', '.join(failed)}."
     if len(run["models"]) > 1:
-        scored = ", here of first choices only" * options["as_published"]
+        evidence = "marginal likelihood" if "parts" in model and not options["as_published"] else "BIC (Schwarz, 1978)"
         yield (
             f"The models {', '.join(own['strategy'] for own in run['models'])} were compared by leave-one-block-out "
             "cross-validation (elpd; Vehtari et al., 2017), and the simplest within two standard errors of the best "
-            f"was chosen. Their frequencies were estimated from each participant's BIC (Schwarz, 1978){scored}, by "
-            "random-effects selection (Stephan et al., 2009; Rigoux et al., 2014)."
+            "was chosen."
         )
+        if rough := [other for other in run["models"] if other.get("rule", options)["min_ess"] < options["min_ess"]]:
+            size = rough[0]["rule"]["min_ess"]
+            yield f"Models that clearly lost were sampled to a bulk effective sample size of {size:g}."
+        if sum(not is_flexible(other["strategy"]) for other in run["models"]) > 1:
+            yield (
+                f"The frequencies of the named strategies were estimated from each participant's {evidence}"
+                f"{', here of first choices only' * options['as_published']}, by random-effects selection "
+                "(Stephan et al., 2009; Rigoux et al., 2014)."
+            )
 
 
 def _tests(statistics: pd.DataFrame) -> Iterator[str]:

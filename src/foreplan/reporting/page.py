@@ -19,6 +19,7 @@ from foreplan.reporting.style import as_svg
 
 PAGE = "report.html"
 FIGURES = "figures"
+LARGEST_QUIRKS = 10
 DIGITS = {"ess": 0, "r_hat": 3, "elpd": 0, "elpd_diff": 1, "elpd_diff_se": 1, "bic": 1, "delta_bic": 1}
 
 
@@ -48,7 +49,7 @@ def write_report(folder: Path, run: Mapping[str, Any], tables: Tables) -> list[s
     effects, (paragraph, references) = of_winner(tables, "effects"), methods(run, tables["statistics"])
     page = environment.get_template(PAGE).render(
         run=run,
-        findings=findings(tables["comparison"], tables["participants"], tables["effects"]),
+        findings=findings(tables["comparison"], tables["participants"], tables["effects"], tables["population"]),
         other_effects=[effect_sentence(row) for row in effects[effects["outcome"] != "depth"].itertuples()],
         plots={plot.name: plot for plot in of_model},
         behaviour=behaviour_findings(tables),
@@ -56,6 +57,7 @@ def write_report(folder: Path, run: Mapping[str, Any], tables: Tables) -> list[s
         images=images,
         comparison=tables["comparison"],
         population=of_winner(tables, "population"),
+        quirks=_largest_quirks(tables),
         people=list(_people(tables)),
         deepest=int(tables["blocks"]["steps"].max()),
         methods=paragraph,
@@ -63,6 +65,12 @@ def write_report(folder: Path, run: Mapping[str, Any], tables: Tables) -> list[s
     )
     (folder / PAGE).write_text(page, encoding="utf-8")
     return list(images)
+
+
+def _largest_quirks(tables: Tables) -> pd.DataFrame:
+    if "quirks" not in tables or (quirks := of_winner(tables, "quirks")).empty:
+        return pd.DataFrame()
+    return quirks.loc[quirks["estimate"].abs().nlargest(LARGEST_QUIRKS).index]
 
 
 def _cell(value: Any, column: str = "") -> str:
