@@ -86,7 +86,7 @@ def information(paths: Paths, prior: np.ndarray, depths: np.ndarray) -> Informat
 
     chance = np.einsum("sdpk,dk->spk", paths.likelihood, prior)
     shift = np.einsum("sdpk,dk->spk", paths.likelihood, prior * (depths[:, None] - depths @ prior))
-    depth = np.array([by_row(own) for own in shift**2 / np.maximum(chance, np.finfo(float).tiny)])
+    depth = np.array([by_row(explained) for explained in shift**2 / np.maximum(chance, np.finfo(float).tiny)])
     pairs = [bits(chance[list(pair)]) for pair in combinations(range(len(chance)), 2)]
     return Information(depth, bits(chance), np.reshape(pairs, (-1, depth.shape[1])))
 

@@ -48,7 +48,7 @@ def panel(agents: Sequence[Agent], count: int) -> dict[str, np.ndarray]:
 def typical_values(agents: Sequence[Agent]) -> dict[str, float]:
     """The median of each parameter in the plausible population, except for choice noise, biases and depth."""
     absent = {"beta", *(parameter.name for parameter in (*agents[0].biases, *agents[0].depth_odds))}
-    return {name: float(f"{own.item():.2g}") for name, own in panel(agents, 1).items() if name not in absent}
+    return {name: float(f"{value.item():.2g}") for name, value in panel(agents, 1).items() if name not in absent}
 
 
 def work(agents: Sequence[Agent], horizon: int) -> int:

@@ -85,11 +85,12 @@ def search(
     groups = list(levels.values()) or [np.arange(len(pool))]
     sizes = [len(share) for share in np.array_split(np.arange(blocks), len(groups))]
     stretch = np.ones(len(pool))
-    for own, size in zip(groups, sizes, strict=True):
-        stretch[own] = size / np.mean(sizes)
+    for members, size in zip(groups, sizes, strict=True):
+        stretch[members] = size / np.mean(sizes)
     # Blocks repeat only where a condition has too few. Twice as many as needed leave room to match the conditions.
     groups = [
-        own if len(own) >= n else np.tile(own, 2 * n // len(own) + 1) for own, n in zip(groups, sizes, strict=True)
+        members if len(members) >= n else np.tile(members, 2 * n // len(members) + 1)
+        for members, n in zip(groups, sizes, strict=True)
     ]
     scores = score_blocks(rivals(task, strategies, pool, depth_rule), pool)
     chosen = select(_goal(scores, pool["steps"].to_numpy(), stretch), groups, sizes)
@@ -102,17 +103,17 @@ def _most(work_of_block: int) -> int:
 
 def _goal(scores: Scores, steps: np.ndarray, stretch: np.ndarray) -> Goal:
     """Times `stretch`, a condition's relative size, a feature is matched in its sum and not in its mean."""
-    pairs = [own for own in scores.pair_information if own.max() > 1e-9]
+    pairs = [information for information in scores.pair_information if information.max() > 1e-9]
     depths = scores.depth_information
     merits = np.column_stack([*depths, *pairs])
     weights = np.array([*(1 / len(depths) for _ in depths), *(STRATEGY_WEIGHT / len(pairs) for _ in pairs)])
     alike = [scores.difficulty, scores.margin, scores.random, scores.optimal, steps, scores.strategy_information]
     alike += list(scores.gain_at_depth[:-1])
-    counts = [stretch * own for own in (scores.pair_separates.any(0), *scores.pair_separates)]
+    counts = [stretch * separates for separates in (scores.pair_separates.any(0), *scores.pair_separates)]
     matched = [
-        weight * (own - own.mean()) / (own.std() if own.std() > 1e-9 else np.inf)
+        weight * (feature - feature.mean()) / (feature.std() if feature.std() > 1e-9 else np.inf)
         for weight, features in ((1, alike), (COUNT_WEIGHT, counts), (PAIR_WEIGHT, pairs))
-        for own in features
+        for feature in features
     ]
     shares = scores.best_action[scores.best_action.any(1)].T
     return Goal(merits, weights, np.column_stack(matched), BIAS_WEIGHT * (shares - shares.mean()))
@@ -131,8 +132,8 @@ def evaluate(agents: Sequence[Agent], design: pd.DataFrame) -> pd.DataFrame:
     }
     means = {name: getattr(scores, name) for name in ("difficulty", "margin", "random", "optimal")}
     shallower = zip(agents[0].depths[:-1], scores.gain_at_depth, strict=False)
-    means |= {f"gain_at_depth{depth}": own for depth, own in shallower}
-    means |= {f"best_is_{action}": own for action, own in zip(task.actions, scores.best_action, strict=True)}
+    means |= {f"gain_at_depth{depth}": gain for depth, gain in shallower}
+    means |= {f"best_is_{action}": is_best for action, is_best in zip(task.actions, scores.best_action, strict=True)}
     names = [agent.name for agent in agents]
     details = {
         "depth_information": (names, scores.depth_information),
@@ -141,7 +142,7 @@ def evaluate(agents: Sequence[Agent], design: pd.DataFrame) -> pd.DataFrame:
     }
     columns |= means
     for measure, (labels, arrays) in details.items():
-        columns |= {f"{measure}:{label}": own for label, own in zip(labels, arrays, strict=True)}
+        columns |= {f"{measure}:{label}": array for label, array in zip(labels, arrays, strict=True)}
     table = pd.DataFrame(columns)
     how = {name: "mean" if name in means else "sum" for name in table}
     parts = {"all": table} | {level: table.iloc[rows] for level, rows in by_condition(task, design).items()}

@@ -47,8 +47,8 @@ class CrossFit(Rehearsed):
     @property
     def findings(self) -> list[str]:
         lines = []
-        for (criterion, unit), own in self.picks.groupby(["criterion", "unit"], sort=False):
-            right, count = own["count"][own["true"] == own["picked"]].sum(), own["count"].sum()
+        for (criterion, unit), picks in self.picks.groupby(["criterion", "unit"], sort=False):
+            right, count = picks["count"][picks["true"] == picks["picked"]].sum(), picks["count"].sum()
             by, units = "BIC" if criterion == "bic" else criterion, "studies" if unit == "study" else "participants"
             lines += [
                 f"{by} picks the true strategy for {right} of {count} {units} ({right / count:.1%}). P(picked | true):",
@@ -102,17 +102,16 @@ def crossfit(
         return tables | matrices(picks) | {"picks": picks}
 
     work = partial(cross_fit_study, rehearsal, participants, elpd)
-    options, cases = {"participants": int(participants), "vary": vary, "elpd": elpd}, [{"true": own} for own in names]
+    options, cases = {"participants": int(participants), "vary": vary, "elpd": elpd}, [{"true": name} for name in names]
     running = Running(out, overwrite, executor, scheduler, progress, files_among(design))
     return repeat(CrossFit, rehearsal, probe, options, work, cases, runs, conclude, running)
 
 
 def _paper_values(rehearsal: Rehearsal) -> dict[str, float]:
     agents = rehearsal.agents
-    values = {
-        own.name: PAPER_VALUES[own.name] for agent in agents for own in agent.parameters if own.name in PAPER_VALUES
-    }
-    odds_are_set = any(own.name in rehearsal.settings for own in agents[0].depth_odds)
+    names = (parameter.name for agent in agents for parameter in agent.parameters)
+    values = {name: PAPER_VALUES[name] for name in names if name in PAPER_VALUES}
+    odds_are_set = any(parameter.name in rehearsal.settings for parameter in agents[0].depth_odds)
     return values if odds_are_set else values | {"depth": agents[0].depths[-1]}
 
 
@@ -144,7 +143,7 @@ class _Part:
 
 def _each_participant(fitted: Fitted) -> list[Any]:
     people, blocks = (table.groupby("participant", sort=False) for table in (fitted.participants, fitted.blocks))
-    return [_Part(fitted, {"participants": own, "blocks": blocks.get_group(name)}) for name, own in people]
+    return [_Part(fitted, {"participants": person, "blocks": blocks.get_group(name)}) for name, person in people]
 
 
 def pick_rates(fits: pd.DataFrame) -> pd.DataFrame:
@@ -153,19 +152,19 @@ def pick_rates(fits: pd.DataFrame) -> pd.DataFrame:
     for criterion in (name for name in ("bic", "elpd") if name in fits):
         for unit, column in {"study": "picked", "participant": "participants"}.items():
             count = fits.groupby(["true", "strategy"], sort=False)[f"{column}_by_{criterion}"].sum()
-            own = count.rename_axis(["true", "picked"]).reset_index(name="count")
+            rates = count.rename_axis(["true", "picked"]).reset_index(name="count")
             for name, given in {"confusion": "true", "inversion": "picked"}.items():
-                own[name] = own["count"] / own.groupby(given)["count"].transform("sum")
-            parts.append(own.assign(criterion=criterion, unit=unit)[["criterion", "unit", *own]])
+                rates[name] = rates["count"] / rates.groupby(given)["count"].transform("sum")
+            parts.append(rates.assign(criterion=criterion, unit=unit)[["criterion", "unit", *rates]])
     return pd.concat(parts, ignore_index=True)
 
 
 def matrices(rates: pd.DataFrame, criterion: str = "bic", unit: str = "study") -> Tables:
     """Confusion and inversion. The first column labels what is given, and each row sums to 1 or is empty."""
-    own = rates[(rates["criterion"] == criterion) & (rates["unit"] == unit)]
-    names: Sequence[str] = list(own["true"].unique())
+    chosen = rates[(rates["criterion"] == criterion) & (rates["unit"] == unit)]
+    names: Sequence[str] = list(chosen["true"].unique())
     return {
-        name: own.pivot(index=given, columns=other, values=name)
+        name: chosen.pivot(index=given, columns=other, values=name)
         .loc[names, names]
         .rename_axis(columns=None)
         .reset_index()

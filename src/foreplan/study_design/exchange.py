@@ -30,25 +30,27 @@ def select(goal: Goal, groups: list[np.ndarray], sizes: list[int]) -> np.ndarray
     # Mismatch is a sum of squares of the groups' means, about their mean for matched features and about 0 for others.
     curvature = 1 - is_matched / len(groups)
     merits = goal.merits / goal.merits.mean(0).clip(1e-12) + 1e-6
-    own_merits, own_features = [merits[items] for items in groups], [features[items] for items in groups]
-    squares = [own**2 @ curvature for own in own_features]
-    chosen = [np.argsort(-own @ goal.weights, kind="stable")[:n] for own, n in zip(own_merits, sizes, strict=True)]
+    group_merits, group_features = [merits[items] for items in groups], [features[items] for items in groups]
+    squares = [of_group**2 @ curvature for of_group in group_features]
+    chosen = [
+        np.argsort(-of_group @ goal.weights, kind="stable")[:n] for of_group, n in zip(group_merits, sizes, strict=True)
+    ]
 
     def sweep(group: int, pressure: float) -> bool:
         picks, size, changed = chosen[group], sizes[group], False
-        totals = sum(own[taken].sum(0) for own, taken in zip(own_merits, chosen, strict=True))
-        means = np.array([own[taken].mean(0) for own, taken in zip(own_features, chosen, strict=True)])
+        totals = sum(of_group[taken].sum(0) for of_group, taken in zip(group_merits, chosen, strict=True))
+        means = np.array([of_group[taken].mean(0) for of_group, taken in zip(group_features, chosen, strict=True)])
         for place, old in enumerate(picks):
-            totals = totals - own_merits[group][old]
-            means[group] -= own_features[group][old] / size
+            totals = totals - group_merits[group][old]
+            means[group] -= group_features[group][old] / size
             slope = 2 * (means[group] - is_matched * means.mean(0)) / size
-            mismatch = own_features[group] @ slope + squares[group] / size**2
-            value = np.log(totals + own_merits[group]) @ goal.weights - pressure * mismatch
+            mismatch = group_features[group] @ slope + squares[group] / size**2
+            value = np.log(totals + group_merits[group]) @ goal.weights - pressure * mismatch
             present, value[picks] = value[old], -np.inf
             if value.max() > present + 1e-12:
                 picks[place], changed = value.argmax(), True
-            totals = totals + own_merits[group][picks[place]]
-            means[group] += own_features[group][picks[place]] / size
+            totals = totals + group_merits[group][picks[place]]
+            means[group] += group_features[group][picks[place]] / size
         return changed
 
     for pressure in PRESSURES:

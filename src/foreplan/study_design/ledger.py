@@ -50,15 +50,15 @@ def make_ledger(players: Sequence[tuple[Agent, Values]], design: pd.DataFrame) -
     for batch in batches(task, design):
         most_nodes = Costs(make_agent(task, "full", batch.horizon), {}, batch).nodes(batch.horizon)
         yardsticks[:, batch.rows] = *references(task, batch), most_nodes
-        for (agent, values), own in zip(players, sums, strict=True):
+        for (agent, values), figures in zip(players, sums, strict=True):
             policy, costs = make_policy(agent, values, batch), Costs(agent, values, batch)
             for index, depth in enumerate(depths):
                 gain = expected_gain(batch, policy, depth)
-                own[:, index, batch.rows] = gain, costs.nodes(depth), costs.replanned_nodes(policy, depth)
+                figures[:, index, batch.rows] = gain, costs.nodes(depth), costs.replanned_nodes(policy, depth)
     reach = np.minimum.outer(depths, horizon)
     accounts = [
-        Account(replace(agent, depths=depths), values, own[0], own[1], own[2], reach)
-        for (agent, values), own in zip(players, sums, strict=True)
+        Account(replace(agent, depths=depths), values, gains, nodes, replanned, reach)
+        for (agent, values), (gains, nodes, replanned) in zip(players, sums, strict=True)
     ]
     return Ledger(accounts, *yardsticks)
 
@@ -68,19 +68,19 @@ def summary(ledger: Ledger, column: str, groups: Groups, node_cost: float | None
     rows = []
     for account in ledger.accounts:
         for index, depth in enumerate(account.agent.depths):
-            for label, own in groups.items():
+            for label, blocks in groups.items():
                 gain, nodes, replanned = (
-                    account.gain[index, own],
-                    account.nodes[index, own],
-                    account.replanned[index, own],
+                    each[index, blocks] for each in (account.gain, account.nodes, account.replanned)
                 )
-                relative = float(percent_of_optimal(gain.sum(), ledger.random[own].sum(), ledger.optimal[own].sum()))
-                percent = 100 * nodes.sum() / ledger.most_nodes[own].sum()
+                relative = float(
+                    percent_of_optimal(gain.sum(), ledger.random[blocks].sum(), ledger.optimal[blocks].sum())
+                )
+                percent = 100 * nodes.sum() / ledger.most_nodes[blocks].sum()
                 row = {"strategy": account.agent.name, "depth": depth, column: label, "gain": gain.sum()}
                 row |= {"relative_performance": relative, "nodes": nodes.mean(), "replanned_nodes": replanned.mean()}
-                row |= {"efficiency": relative / percent if percent else np.nan, "blocks": len(own)}
+                row |= {"efficiency": relative / percent if percent else np.nan, "blocks": len(blocks)}
                 if node_cost is not None:
-                    rational = account.rational(node_cost)[own] == index
+                    rational = account.rational(node_cost)[blocks] == index
                     row["net_gain"] = (gain - node_cost * (nodes + replanned)).sum()
                     row["rational_share"] = rational.mean() if account.agent.strategy.plans else np.nan
                 rows.append(row | {name: value for name, value in account.values.items() if name not in row})
@@ -90,9 +90,9 @@ def summary(ledger: Ledger, column: str, groups: Groups, node_cost: float | None
 def telling_costs(ledger: Ledger) -> np.ndarray:
     """Node costs in equal ratios, that span those at which a deeper look stops paying."""
     unit, even = ledger.accounts[0].agent.task.reward_unit, []
-    for own in ledger.accounts:
-        for nodes in (own.nodes, own.nodes + own.replanned):
-            more_gain, more_nodes = np.diff(own.gain, axis=0), np.diff(nodes, axis=0)
+    for account in ledger.accounts:
+        for nodes in (account.nodes, account.nodes + account.replanned):
+            more_gain, more_nodes = np.diff(account.gain, axis=0), np.diff(nodes, axis=0)
             pays = (more_gain > TIE * unit) & (more_nodes > TIE)
             even.append(more_gain[pays] / more_nodes[pays])
     costs = np.concatenate(even)
@@ -103,8 +103,10 @@ def telling_costs(ledger: Ledger) -> np.ndarray:
 def rational_depths(ledger: Ledger, groups: Groups, node_costs: np.ndarray) -> pd.DataFrame:
     """The mean resource-rational depth of each group of blocks, with and without the cost of replanning."""
     rows = []
-    for account in (own for own in ledger.accounts if own.agent.strategy.plans):
+    for account in (account for account in ledger.accounts if account.agent.strategy.plans):
         for replanning, cost in product((True, False), node_costs):
             depth = np.take_along_axis(account.reach, account.rational(cost, replanning)[None], 0)[0]
-            rows += [(account.agent.name, label, replanning, cost, depth[own].mean()) for label, own in groups.items()]
+            rows += [
+                (account.agent.name, label, replanning, cost, depth[blocks].mean()) for label, blocks in groups.items()
+            ]
     return pd.DataFrame(rows, columns=["strategy", "condition", "replanning_costs", "node_cost", "depth"])

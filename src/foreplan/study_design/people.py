@@ -83,7 +83,7 @@ def planted_depths(
                 f"With these effects depth would run from {mean.min():g} to {mean.max():g}, "
                 f"outside {agent.depths[0]} to {agent.depths[-1]}."
             )
-        return np.stack([np.interp(mean, agent.depths, own) for own in np.eye(len(agent.depths))], -1)
+        return np.stack([np.interp(mean, agent.depths, indicator) for indicator in np.eye(len(agent.depths))], -1)
     odds = _log_odds(agent, settings, count, rng)
     tilts = _tilts(agent, _log_odds(agent, settings, CENSUS, rng), planted, horizon)
     tilt = np.zeros((1, 1, 1)) + sum(size * (effect.score - 0.5) for size, effect in zip(tilts, planted, strict=True))

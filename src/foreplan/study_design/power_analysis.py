@@ -98,7 +98,7 @@ def power(
     (agent,) = rehearsal.agents
     sizes = sorted({require_whole("participants", size, 2) for size in np.ravel(participants).tolist()})
     effects = np.ravel(effect).tolist()
-    if not (sizes and effects and all(isinstance(own, Real) and isfinite(own) for own in effects)):
+    if not (sizes and effects and all(isinstance(steps, Real) and isfinite(steps) for steps in effects)):
         raise InputError(f"power needs sample sizes and finite effects, not {participants!r} and {effect!r}.")
     effects = sorted({0.0, *map(float, effects)})
     term, colon, level = between.partition(":")
@@ -106,12 +106,12 @@ def power(
         term = agent.task.condition.name
     between = term + colon + level
     formulas = listed(formula)
-    if not any(parse_formula(own)[0] == "depth" for own in formulas):
+    if not any(parse_formula(text)[0] == "depth" for text in formulas):
         formulas.insert(0, f"depth ~ C(`{term}`)" if term in rehearsal.design else f"depth ~ {term}")
     rehearsal = replace(rehearsal, formulas=formulas)
     # An effect or a sample that cannot be simulated, or a formula that cannot estimate it, is refused before any fit.
     probe, *_ = (
-        rehearsal.play(0, size, 0, {between: own}) for size in sorted({sizes[0], sizes[-1]}) for own in effects
+        rehearsal.play(0, size, 0, {between: steps}) for size in sorted({sizes[0], sizes[-1]}) for steps in effects
     )
     (model,) = rehearsal.models(probe.study)
     find_contrast(Effects(model.population, np.random.default_rng(0)).contrasts, probe)
@@ -121,7 +121,7 @@ def power(
 
     contrast = probe.effects.drop(columns="steps").iloc[0].to_dict()
     options = {"participants": sizes, "effect": effects, "between": between, "contrast": contrast}
-    cases = [{"participants": size, "effect": own} for size in sizes for own in effects]
+    cases = [{"participants": size, "effect": steps} for size in sizes for steps in effects]
     work, running = (
         partial(detect_in_study, rehearsal, between),
         Running(out, overwrite, executor, scheduler, progress, files_among(design)),
@@ -160,24 +160,24 @@ def summarise_power(fits: pd.DataFrame) -> pd.DataFrame:
     An effect is detected if its 95% interval lies wholly on its own side of zero. At zero, either side counts.
     """
     rows = []
-    for (participants, effect), own in fits.groupby(["participants", "effect"]):
-        side = (own["low"] > 0).astype(int) - (own["high"] < 0)
+    for (participants, effect), runs in fits.groupby(["participants", "effect"]):
+        side = (runs["low"] > 0).astype(int) - (runs["high"] < 0)
         detected = int((side * effect > 0 if effect else side != 0).sum())
-        low, high = binomtest(detected, len(own)).proportion_ci()
+        low, high = binomtest(detected, len(runs)).proportion_ci()
         rows.append(
             {
                 "participants": participants,
                 "effect": effect,
-                "runs": len(own),
+                "runs": len(runs),
                 "detected": detected,
-                "power": detected / len(own),
+                "power": detected / len(runs),
                 "low": low,
                 "high": high,
                 "wrong_sign": int((side * effect < 0).sum()),
-                "mean_estimate": own["estimate"].mean(),
-                "mean_width": (own["high"] - own["low"]).mean(),
-                "coverage": ((own["low"] <= effect) & (effect <= own["high"])).mean(),
-                "not_converged": int((~own["converged"]).sum()),
+                "mean_estimate": runs["estimate"].mean(),
+                "mean_width": (runs["high"] - runs["low"]).mean(),
+                "coverage": ((runs["low"] <= effect) & (effect <= runs["high"])).mean(),
+                "not_converged": int((~runs["converged"]).sum()),
             }
         )
     return pd.DataFrame(rows)

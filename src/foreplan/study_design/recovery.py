@@ -137,12 +137,12 @@ def _blocks(simulation: Simulation, fitted: Fitted) -> pd.DataFrame:
 
 def summarise_recovery(participants: pd.DataFrame, blocks: pd.DataFrame) -> pd.DataFrame:
     """A row for each parameter, pooled over runs. Standard errors treat the run as the unit."""
-    cases = [("participant", name, own) for name, own in participants.groupby("parameter", sort=False)]
+    cases = [("participant", name, estimates) for name, estimates in participants.groupby("parameter", sort=False)]
     rows = []
-    for level, name, own in [*cases, ("block", "depth", blocks)]:
-        by_run = pd.DataFrame([_agreement(one) for _, one in own.groupby("run")])
+    for level, name, estimates in [*cases, ("block", "depth", blocks)]:
+        by_run = pd.DataFrame([_agreement(one) for _, one in estimates.groupby("run")])
         errors = by_run[["correlation", "bias", "coverage"]].sem().add_suffix("_se")
-        rows.append({"parameter": name, "level": level, "n": len(own), **_agreement(own), **errors})
+        rows.append({"parameter": name, "level": level, "n": len(estimates), **_agreement(estimates), **errors})
     return pd.DataFrame(rows)
 
 

@@ -84,8 +84,8 @@ def strategies(
     type_name, types = block_types(task, blocks, by)
     settings, horizon = dict(set or {}), int(blocks["steps"].max())
     agents = [
-        make_agent(task, own, horizon, depth_rule=depth_rule, discount_scope=discount_scope, lapse="lapse" in settings)
-        for own in listed(strategy) or [*usual_strategies(task, blocks, NAMED_STRATEGIES), "random"]
+        make_agent(task, each, horizon, depth_rule=depth_rule, discount_scope=discount_scope, lapse="lapse" in settings)
+        for each in listed(strategy) or [*usual_strategies(task, blocks, NAMED_STRATEGIES), "random"]
     ]
     if not any(agent.strategy.plans for agent in agents):
         raise InputError("Name at least one strategy that plans.")
@@ -110,8 +110,8 @@ def _players(agents: list[Agent], settings: Mapping[str, float]) -> list[tuple[A
         raise unknown("parameter", name, known)
     players: list[tuple[Agent, Values]] = []
     for agent in agents:
-        own = {p.name: settings[p.name] for p in agent.choice_parameters if p.name in settings}
-        check_settings(agent, own)
+        fixed = {p.name: settings[p.name] for p in agent.choice_parameters if p.name in settings}
+        check_settings(agent, fixed)
         typical = {name: KAPPA if name == "kappa" else value for name, value in typical_values([agent]).items()}
-        players.append((agent, typical | own))
+        players.append((agent, typical | fixed))
     return players

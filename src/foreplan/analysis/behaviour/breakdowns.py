@@ -80,23 +80,24 @@ def cell_means(measure: str, people: People, factor: Factor, values: Any, person
 
 def typed_table(parts: Sequence[Mapping[str, Any]], columns: Mapping[str, str]) -> pd.DataFrame:
     """Stack rows, or runs of rows given as arrays. The columns and their types hold even if there is nothing."""
-    sizes = [max((len(own) for own in part.values() if isinstance(own, np.ndarray)), default=1) for part in parts]
+    sizes = [max((len(value) for value in part.values() if isinstance(value, np.ndarray)), default=1) for part in parts]
     stacked = {}
     for name, kind in columns.items():
-        own = np.empty(sum(sizes), object if kind == "str" else kind)
+        column = np.empty(sum(sizes), object if kind == "str" else kind)
         for part, size, end in zip(parts, sizes, np.cumsum(sizes), strict=True):
-            own[end - size : end] = part.get(name, np.nan)
-        stacked[name] = pd.Series(own, dtype=kind)
+            column[end - size : end] = part.get(name, np.nan)
+        stacked[name] = pd.Series(column, dtype=kind)
     return pd.DataFrame(stacked)
 
 
 def participant_table(people: People, breakdowns: Iterable[Breakdown]) -> pd.DataFrame:
     parts, groups = [], people.groups.to_numpy(object)
-    for own in breakdowns:
-        level, person = np.nonzero(np.isfinite(own.values.T))
-        labels = {"participant": people.names[person], "group": groups[person], "measure": own.measure, "by": own.by}
-        numbers = {"value": own.values[person, level], "n": own.counts[person, level]}
-        parts.append(labels | {"level": np.array(own.levels, object)[level]} | numbers)
+    for breakdown in breakdowns:
+        level, person = np.nonzero(np.isfinite(breakdown.values.T))
+        whose = {"participant": people.names[person], "group": groups[person]}
+        labels = whose | {"measure": breakdown.measure, "by": breakdown.by}
+        numbers = {"value": breakdown.values[person, level], "n": breakdown.counts[person, level]}
+        parts.append(labels | {"level": np.array(breakdown.levels, object)[level]} | numbers)
     return typed_table(parts, PARTICIPANT_COLUMNS)
 
 
@@ -107,12 +108,12 @@ def summary_table(people: People, breakdowns: Iterable[Breakdown]) -> pd.DataFra
     if len(groups.levels) > 1:
         members |= {name: groups.codes == code for code, name in enumerate(groups.levels)}
     rows = []
-    for own in breakdowns:
-        least, most = BOUNDS.get(own.measure, (-np.inf, np.inf))
+    for breakdown in breakdowns:
+        least, most = BOUNDS.get(breakdown.measure, (-np.inf, np.inf))
         for group, who in members.items():
-            for level, values in zip(own.levels, own.values[who].T, strict=True):
+            for level, values in zip(breakdown.levels, breakdown.values[who].T, strict=True):
                 if np.isfinite(values).any():
                     row = mean_interval(values)
                     row |= {end: np.clip(row[end], least, most) for end in ("low", "high")}
-                    rows.append({"measure": own.measure, "by": own.by, "level": level, "group": group, **row})
+                    rows.append(dict(row, measure=breakdown.measure, by=breakdown.by, level=level, group=group))
     return typed_table(rows, SUMMARY_COLUMNS)

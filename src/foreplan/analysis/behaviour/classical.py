@@ -132,7 +132,7 @@ def mixed_anova(table: np.ndarray, group: np.ndarray) -> dict[str, Result]:
     strata = {"between": np.full((1, k), k**-0.5), "interaction": linalg.helmert(k)}
     for term, contrasts in strata.items():
         scores, width = table @ contrasts.T, len(contrasts)
-        means = np.array([scores[group == own].mean(0) for own in range(groups)])
+        means = np.array([scores[group == number].mean(0) for number in range(groups)])
         residuals = scores - means[group]
         error = residuals.T @ residuals
         if np.trace(error) <= ROUNDING * (table**2).sum():

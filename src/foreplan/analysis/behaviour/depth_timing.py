@@ -47,7 +47,7 @@ def timing_correlations(study: Study, people: People, time: pd.Series, depth: np
     cases = ((timed, [like]), (timed & (players >= FEWEST_PLAYERS), [like, distinct]))
     values, counts = [], []
     for kept, groupings in cases:
-        x, y = (_centred(own[kept], *(sets[kept] for sets in groupings)) for own in (depth, np.log(time.to_numpy())))
+        x, y = (_centred(each[kept], *(sets[kept] for sets in groupings)) for each in (depth, np.log(time.to_numpy())))
         n, xy, xx, yy = (np.bincount(people.of_block[kept], w, len(people.names)) for w in (None, x * y, x * x, y * y))
         defined = (n >= FEWEST_BLOCKS) & (np.minimum(xx, yy) > NO_VARIANCE * n)
         values.append(xy / np.sqrt(np.where(defined, xx * yy, np.nan)))

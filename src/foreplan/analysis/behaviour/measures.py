@@ -38,7 +38,7 @@ def measure_by(people: People, measures: pd.DataFrame, factor: Factor) -> list[B
     kept = factor.codes >= 0
     relative = relative_performance(measures[kept], (people.of_block * len(factor.levels) + factor.codes)[kept])
     values = relative.reindex(range(gains.values.size)).to_numpy().reshape(gains.values.shape)
-    others = (cell_means(str(name), people, factor, own) for name, own in measures.drop(columns=GAINS).items())
+    others = (cell_means(str(name), people, factor, column) for name, column in measures.drop(columns=GAINS).items())
     return [gains._replace(values=values), *others]
 
 
@@ -66,7 +66,7 @@ def like_blocks(study: Study, people: People) -> np.ndarray:
 
 def condition_breakdowns(study: Study, people: People, measures: pd.DataFrame) -> list[Breakdown]:
     factors = [Factor.overall(len(measures)), *block_factors(study)]
-    return [own for factor in factors for own in measure_by(people, measures, factor)]
+    return [breakdown for factor in factors for breakdown in measure_by(people, measures, factor)]
 
 
 def session_breakdowns(study: Study, people: People, measures: pd.DataFrame) -> list[Breakdown]:
@@ -76,4 +76,4 @@ def session_breakdowns(study: Study, people: People, measures: pd.DataFrame) -> 
     length = np.maximum(each["gain"].transform("size").to_numpy(), each.size().median())
     fifths = Factor(FIFTH, FIFTHS, (len(FIFTHS) * each.cumcount().to_numpy() // length).astype(int))
     factors = [sessions] * (len(sessions.levels) > 1) + [fifths] * bool(length.min() >= 2 * len(FIFTHS))
-    return [own for factor in factors for own in measure_by(people, measures, factor)]
+    return [breakdown for factor in factors for breakdown in measure_by(people, measures, factor)]

@@ -37,7 +37,12 @@ def parts(study: Study, people: People, measures: pd.DataFrame, depth_in: DepthI
     turn[np.argsort(like_blocks(study, people), kind="stable")] = np.arange(len(measures))
     first = pd.Series(turn).groupby(people.of_block).transform("min").to_numpy()
     factors = Factor(SPLIT_HALF, ("odd", "even"), (turn - first) % 2), session_factor(study)._replace(name=TEST_RETEST)
-    return [pair for own in factors if len(own.levels) > 1 for pair in _pairs(study, people, measures, depth_in, own)]
+    return [
+        pair
+        for factor in factors
+        if len(factor.levels) > 1
+        for pair in _pairs(study, people, measures, depth_in, factor)
+    ]
 
 
 def _pairs(
@@ -45,10 +50,10 @@ def _pairs(
 ) -> Iterator[Pair]:
     if depth_in:
         measures = measures.assign(depth=depth_in(factor.codes))
-    for own in measure_by(people, measures, factor):
-        for index, (first, second) in enumerate(pairwise(own.levels)):
-            labels = {"measure": own.measure, "kind": factor.name, "first": first, "second": second}
-            yield Pair(labels, own.values[:, index : index + 2])
+    for breakdown in measure_by(people, measures, factor):
+        for index, (first, second) in enumerate(pairwise(breakdown.levels)):
+            labels = {"measure": breakdown.measure, "kind": factor.name, "first": first, "second": second}
+            yield Pair(labels, breakdown.values[:, index : index + 2])
 
 
 def coefficient_table(pairs: Sequence[Pair]) -> pd.DataFrame:

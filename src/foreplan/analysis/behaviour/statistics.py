@@ -25,36 +25,36 @@ def statistics_table(
     """Compare the levels and groups of each of `repeated`, and correlate the overall ones."""
     stated = {name: people.constant(study.blocks[name]) for name in BETWEEN if name in study.blocks}
     between = [Factor.of(name, values) for name, values in stated.items() if values is not None]
-    rows = [row for own in repeated for row in _comparisons(_observed(own), between)]
-    rows += _correlations(study, people, [own for own in repeated if own.by == OVERALL])
-    for own in against_zero:
-        for level, values in zip(own.levels, own.values.T, strict=True):
+    rows = [row for breakdown in repeated for row in _comparisons(_observed(breakdown), between)]
+    rows += _correlations(study, people, [breakdown for breakdown in repeated if breakdown.by == OVERALL])
+    for breakdown in against_zero:
+        for level, values in zip(breakdown.levels, breakdown.values.T, strict=True):
             if result := wilcoxon(values):
-                rows.append(result | {"measure": own.measure, "term": own.by, "level": level})
+                rows.append(result | {"measure": breakdown.measure, "term": breakdown.by, "level": level})
     return typed_table(rows, COLUMNS)
 
 
-def _observed(own: Breakdown) -> Breakdown:
+def _observed(breakdown: Breakdown) -> Breakdown:
     """Without the levels at which fewer than two people have a value."""
-    kept = np.flatnonzero(np.isfinite(own.values).sum(0) > 1)
-    return own._replace(levels=tuple(own.levels[index] for index in kept), values=own.values[:, kept])
+    kept = np.flatnonzero(np.isfinite(breakdown.values).sum(0) > 1)
+    return breakdown._replace(levels=tuple(breakdown.levels[index] for index in kept), values=breakdown.values[:, kept])
 
 
-def _comparisons(own: Breakdown, between: Sequence[Factor]) -> Iterator[Result]:
-    labels, count = {"measure": own.measure, "term": own.by}, len(own.levels)
-    if count < (1 if own.by == OVERALL else 2):
+def _comparisons(breakdown: Breakdown, between: Sequence[Factor]) -> Iterator[Result]:
+    labels, count = {"measure": breakdown.measure, "term": breakdown.by}, len(breakdown.levels)
+    if count < (1 if breakdown.by == OVERALL else 2):
         return
-    if result := friedman(own.values):
+    if result := friedman(breakdown.values):
         yield result | labels
-    pairs = [(0, count - 1)] if own.by == FIFTH else list(combinations(range(count), 2))
+    pairs = [(0, count - 1)] if breakdown.by == FIFTH else list(combinations(range(count), 2))
     for reference, level in pairs:
-        if result := wilcoxon(own.values[:, level] - own.values[:, reference]):
-            pair = {"level": own.levels[level], "reference": own.levels[reference]}
+        if result := wilcoxon(breakdown.values[:, level] - breakdown.values[:, reference]):
+            pair = {"level": breakdown.levels[level], "reference": breakdown.levels[reference]}
             yield result | labels | pair | {"p_adjusted": min(1.0, result["p"] * len(pairs))}
     for factor in between:
-        terms = {"between": factor.name, "within": own.by, "interaction": f"{factor.name}:{own.by}"}
-        design = factor.name if own.by == OVERALL else f"{factor.name} * {own.by}"
-        for term, result in mixed_anova(own.values, factor.codes).items():
+        terms = {"between": factor.name, "within": breakdown.by, "interaction": f"{factor.name}:{breakdown.by}"}
+        design = factor.name if breakdown.by == OVERALL else f"{factor.name} * {breakdown.by}"
+        for term, result in mixed_anova(breakdown.values, factor.codes).items():
             yield result | labels | {"term": terms[term], "design": design}
 
 
@@ -63,8 +63,10 @@ def _correlations(study: Study, people: People, overall: Sequence[Breakdown]) ->
     skipped = [*known_columns(study.task), "start", *study.unnamed, *(f"right_{question}" for question in QUESTIONS)]
     blocks = study.blocks.drop(columns=skipped, errors="ignore").select_dtypes("number")
     constant = {str(name): people.constant(column) for name, column in blocks.items()}
-    covariates = [(name, own.to_numpy(float, na_value=np.nan)) for name, own in constant.items() if own is not None]
-    measures = [(own.measure, own.values[:, 0]) for own in overall]
+    covariates = [
+        (name, column.to_numpy(float, na_value=np.nan)) for name, column in constant.items() if column is not None
+    ]
+    measures = [(breakdown.measure, breakdown.values[:, 0]) for breakdown in overall]
     for index, (measure, values) in enumerate(measures):
         for term, other in (*measures[index + 1 :], *covariates):
             if result := spearman(values, other):

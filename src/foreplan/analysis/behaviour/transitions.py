@@ -58,4 +58,4 @@ def replanning_breakdowns(study: Study, people: People, kinds: pd.DataFrame) -> 
     if step.max() > 2:
         factors.append(Factor("first transition", KINDS, np.where(step[later] == 2, before, -1)))
     cells = (cell_means("replanning_time", people, factor, times, person) for factor in factors)
-    return [own._replace(values=np.where(own.counts >= FEWEST_RESPONSES, own.values, np.nan)) for own in cells]
+    return [cell._replace(values=np.where(cell.counts >= FEWEST_RESPONSES, cell.values, np.nan)) for cell in cells]
