@@ -1,5 +1,6 @@
 """An agent: a strategy with its other parts, its depths and its depth rule, for one task."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -147,12 +148,18 @@ def _terms(given: str | Summand) -> Iterator[Part | str]:
     elif isinstance(given, Combination):
         yield from (found for term in given.terms for found in _terms(term))
     else:
-        known, rest = {**STRATEGIES, **PARTS, **{rule: rule for rule in DEPTH_RULES}}, f"{given}+"
-        while rest:
-            name, _, after = rest.partition("+")
-            if name.strip().lower() not in known and (file := re.match(r"(?is)(.*?\.py(?::[^+]*)?)\s*\+(.*)", rest)):
-                name, after = file.groups()  # a path may itself hold a +
-            name, rest = name.strip(), after
+        known, pieces = {**STRATEGIES, **PARTS, **{rule: rule for rule in DEPTH_RULES}}, str(given).split("+")
+        while pieces:
+            count = _pieces_of_name(pieces, pieces[0].strip().lower() in known)
+            name, pieces = "+".join(pieces[:count]).strip(), pieces[count:]
             if not names_a_file(name) and name.lower() not in known:
                 raise unknown("strategy or part", name.lower(), known)
             yield load_definition(name, Part) if names_a_file(name) else known[name.lower()]  # type: ignore[misc]
+
+
+def _pieces_of_name(pieces: Sequence[str], is_known: bool) -> int:
+    """How many of the pieces between + signs make up the first name. A path may itself hold a +."""
+    texts = {count: "+".join(pieces[:count]).strip() for count in range(1, len(pieces) + 1)}
+    paths = {count: path[1] for count, text in texts.items() if (path := re.fullmatch(r"(?is)(.*\.py)(:[^+]*)?", text))}
+    present = [count for count, path in paths.items() if os.path.isfile(os.path.expanduser(path))]
+    return min(present or ([] if is_known else paths), default=1)
