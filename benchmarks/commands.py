@@ -101,8 +101,8 @@ def main(scratch: Path, names: list[str]) -> None:
     for name in names:
         job = JOBS[name]
         rows = [row(Processes(scratch), name, size) for size in job.sizes]
-        times = [", ".join(f"{own.seconds:.1f}" for own in column) for column in zip(*rows, strict=True)]
-        sizes, peak = ", ".join(map(str, job.sizes)), max(own.megabytes for own in rows[-1])
+        times = [", ".join(f"{run.seconds:.1f}" for run in column) for column in zip(*rows, strict=True)]
+        sizes, peak = ", ".join(map(str, job.sizes)), max(run.megabytes for run in rows[-1])
         print(f"| `{name}` | {sizes} {job.unit} | {' | '.join([*times, ''][:3])} | {peak:,.0f} |", flush=True)
 
 

@@ -2,17 +2,7 @@
 
 import literal
 import numpy as np
-
-
-def open_actions(task, block, step, state):
-    return [action for action in task.actions if task.rule(block, step, state, action)]
-
-
-def look_aheads(agent, block, depth, step):
-    left = block["steps"] - step
-    if agent.depth_rule == "independent" and step:
-        return range(1, left + 1)
-    return [min(max(depth - step, 1) if agent.depth_rule == "spent" else depth, left)]
+from literal import look_aheads, open_actions
 
 
 def chances(agent, values, block, step, state, look_ahead):
@@ -30,9 +20,12 @@ def paths(agent, values, block, depth, step=0, state=None):
     if step == block["steps"]:
         return [(1.0, ())]
     state, found = block["start"] if step == 0 else state, []
-    options = [chances(agent, values, block, step, state, n) for n in look_aheads(agent, block, depth, step)]
+    options = [
+        chances(agent, values, block, step, state, n)
+        for n in look_aheads(agent.depth_rule, depth, step, block["steps"])
+    ]
     for action in options[0]:
-        move, chance = agent.task.rule(block, step, state, action), np.mean([own[action] for own in options])
+        move, chance = agent.task.rule(block, step, state, action), np.mean([option[action] for option in options])
         for outcome in move.outcomes:
             for later, path in paths(agent, values, block, depth, step + 1, outcome.state):
                 found.append((chance * outcome.probability * later, ((action, move, outcome), *path)))
@@ -41,7 +34,7 @@ def paths(agent, values, block, depth, step=0, state=None):
 
 def believed(agent, move):
     top = max(outcome.probability for outcome in move.outcomes)
-    return [own for own in move.outcomes if own.probability == top or not agent.strategy.name.endswith("pruning")]
+    return [end for end in move.outcomes if end.probability == top or not agent.strategy.name.endswith("pruning")]
 
 
 def nodes(agent, block, step, state, look_ahead):
@@ -57,6 +50,9 @@ def gain_and_replanning(agent, values, block, depth):
         for step, (_, move, outcome) in enumerate(path, 1):
             gain += chance * (outcome.reward - move.cost)
             if step < block["steps"] and outcome not in believed(agent, move):
-                sizes = [nodes(agent, block, step, outcome.state, n) for n in look_aheads(agent, block, depth, step)]
+                sizes = [
+                    nodes(agent, block, step, outcome.state, n)
+                    for n in look_aheads(agent.depth_rule, depth, step, block["steps"])
+                ]
                 replanned += chance * np.mean(sizes)
     return gain, replanned

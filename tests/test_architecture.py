@@ -47,3 +47,9 @@ def test_imports_point_up_the_layers():
 def test_no_submodule_shares_its_name_with_a_public_function():
     assert set(foreplan.__all__) & set(LAYERS) == {"meta"}
     assert all(hasattr(foreplan, name) for name in foreplan.__all__)
+
+
+def test_the_sampler_knows_nothing_of_tasks_agents_data_or_the_model():
+    used = {name.split(".")[1] for _, name in imports("inference") if name.startswith("foreplan.")}
+    assert "inference" in used
+    assert not used & {"tasks", "agents", "data", "model"}

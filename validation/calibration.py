@@ -7,21 +7,23 @@ its posterior draws. If the sampler is right, the ranks are uniform. Exits with 
 import argparse
 import sys
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 import foreplan
-from foreplan.agents import make_agent
+from foreplan.agents.defaults import agent_for
 from foreplan.analysis.fitted import fit_model
+from foreplan.data.indices import trial_indices
 from foreplan.inference.diagnostics import StoppingRule
-from foreplan.model.whole import Model, make_model
-from foreplan.model.layout import lay_out
-from foreplan.model.likelihood import depth_prior
-from foreplan.model.population import Population, expose, parameter_values
+from foreplan.inference.hierarchy import Draw
+from foreplan.model import items
+from foreplan.model.layout import distinct_blocks
 from foreplan.model.regression import make_regression
-from foreplan.simulation.agents import draw_index, play
+from foreplan.model.simulation import replay
+from foreplan.model.whole import Model, make_model
 
 RULE = StoppingRule(chains=2, min_ess=100, max_r_hat=1.05, max_draws=2000)
 RANKED = 49
@@ -35,65 +37,72 @@ class Case(NamedTuple):
     strategy: str
     formula: str
     participants: int = 10
-    blocks: int = 30
+    blocks: int = 16
 
 
 CASES = {
     "plain": Case("noisy-jump", "discounted-pruning", "depth ~ 1"),
     "predictors": Case("noisy-jump", "discounted-pruning", "depth ~ noise * group"),
     "three-levels": Case("uncertain-planet", "pruning+spent+lapse", "depth ~ replanning"),
+    "parts": Case("uncertain-planet", "learning+patience+aversive", "depth ~ 1"),
+    "flexible": Case("noisy-jump", "flexible", "depth ~ 1"),
 }
+"""Those with a predictor of blocks, and `flexible`, have intercepts and quirks."""
 
 
-def draw_from_prior(population: Population, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    spreads = np.abs(rng.normal(0, [spread.scale for spread in population.spreads]))
-    coefficients = np.array([rng.normal(own.prior.mean, own.prior.mean_sd) for own in population.coefficients])
-    z = rng.normal(0, spreads[population.spread_of])
-    for own, value, column in zip(population.coefficients, coefficients, population.design, strict=True):
-        z[own.entry] += value * column
-    return spreads, coefficients, z, rng.normal(0, spreads[-1], population.intercepts)
+def watched(model: Model, draw: Draw) -> dict[str, float]:
+    """The population's parameters, one participant's, some items', and the log likelihood, which sees them all."""
+    population, kind = model.population, model.population.items.kind
+    names = [f"sd of {spread.name}" for spread in population.spreads]
+    names += [coefficient.name for coefficient in population.coefficients]
+    names += [f"{entry.name} of one participant" for entry in population.entries]
+    kinds, first = np.unique(kind, return_index=True)
+    names += [f"one {items.SPREADS[number]}" for number in kinds]
+    values = np.concatenate([draw.spreads, draw.coefficients, draw.z[:, 0], draw.u[first]])
+    return dict(zip(names, values, strict=True)) | {"log likelihood": model.log_likelihood(draw.z, draw.u).sum()}
 
 
-def watched(
-    model: Model, spreads: np.ndarray, coefficients: np.ndarray, z: np.ndarray, u: np.ndarray
-) -> dict[str, float]:
-    """The population's parameters, one participant's, one block's, and the log likelihood, which sees them all."""
-    population = model.population
-    names = [f"sd of {own.name}" for own in population.spreads] + [own.name for own in population.coefficients]
-    names += [f"{own.name} of one participant" for own in population.entries] + ["one intercept"] * bool(len(u))
-    values = np.concatenate([spreads, coefficients, z[:, 0], u[:1]])
-    return dict(zip(names, values, strict=True)) | {"log likelihood": model.log_likelihood(z, u).sum()}
+def with_quirks(truth: Draw, model: Model, quirks: np.ndarray) -> Draw:
+    """The truth, with the quirks of the situations that the model's study met in their places."""
+    study, found = model.population.regression.study, model.population.items
+    trials, u = trial_indices(study), np.zeros(len(found.kind))
+    u[: found.intercepts] = truth.u[: found.intercepts]
+    for number, table in enumerate(() if found.quirk_of is None else quirks):
+        assert (found.quirk_of >= 0).all()
+        u[found.quirk_of + number] = table[
+            distinct_blocks(study.task, study.blocks)[trials.block], trials.step, trials.state
+        ]
+    return truth._replace(u=u)
 
 
+@patch.object(items, "SEVERAL", 1)
 def ranks(case: Case, studies: int, seed: int = 0) -> pd.DataFrame:
-    """A row for each study: the rank of every watched quantity, and whether the fit converged."""
+    """A row for each study: the rank of every watched quantity, and whether the fit converged.
+
+    A fit usually leaves out the quirk of a situation that one participant alone met. Here it has them all, so that it
+    is exactly the model that played.
+    """
     design = foreplan.built_in_design(case.task).head(case.blocks)
     template = foreplan.simulate(case.task, "random", case.participants, design=design, effect={"group": 0}).study
-    agent = make_agent(template.task, case.strategy, 3)
+    agent = agent_for(template.task, case.strategy, design)
 
     def model_of(study: foreplan.Study) -> Model:
-        return make_model(agent, make_regression(study, [case.formula], []), {})
+        return make_model(agent, make_regression(study, [case.formula], []), {}, quirks=agent.is_flexible)
 
-    population = model_of(template).population
-    exposure, rows = expose(population, lay_out(template, in_order=True)), []
+    population, rows = model_of(template).population, []
     for index in range(studies):
         rng = np.random.default_rng([seed, index])
-        truth = draw_from_prior(population, rng)
-        values = parameter_values(np, exposure, *truth[2:])
-        chances = np.stack(depth_prior(np, agent, values)[2], -1)
-        depth = draw_index(rng, np.broadcast_to(chances, (case.participants, case.blocks, len(agent.depths)))) + 1
-        trials = play(agent, design, template.participants, values, depth, rng)
-        model = model_of(foreplan.read(trials.assign(group=template.trials["group"])))
+        truth = population.hierarchy.sample(rng)
+        study, quirks = replay(population, truth, rng)
+        model = model_of(study)
         posterior = fit_model(model, RULE, index, lambda *_: None).posterior
         spaced = np.linspace(0, posterior.steps.size - 1, RANKED).astype(int)
-        draws = (
-            watched(model, *(part[at] for part in posterior.draws))
+        draws = pd.DataFrame(
+            watched(model, Draw(*(part[at] for part in posterior.draws)))
             for at in zip(*np.unravel_index(spaced, posterior.steps.shape), strict=True)
         )
-        rows.append(
-            (pd.DataFrame(draws) < pd.Series(watched(model, *truth))).sum().to_dict()
-            | {"converged": posterior.converged}
-        )
+        below = draws < pd.Series(watched(model, with_quirks(truth, model, quirks)))
+        rows.append(below.sum().to_dict() | {"converged": posterior.converged})
     return pd.DataFrame(rows)
 
 
@@ -102,7 +111,7 @@ def p_values(table: pd.DataFrame) -> pd.DataFrame:
     uniform = (table + np.random.default_rng(0).random(table.shape)) / (RANKED + 1)
     tests = {"shape": uniform, "width": np.abs(2 * uniform - 1)}
     return pd.DataFrame(
-        {name: stats.ks_1samp(own, stats.uniform.cdf).pvalue for name, own in tests.items()}, table.columns
+        {name: stats.ks_1samp(values, stats.uniform.cdf).pvalue for name, values in tests.items()}, table.columns
     )
 
 

@@ -21,8 +21,8 @@ def agreement(design: Path | pd.DataFrame, strategy: str, seed: int) -> pd.DataF
     studies = recovery.participants.query("parameter == 'depth'").groupby("run")
     return pd.DataFrame(
         {
-            "correlation": studies.apply(lambda own: own["true"].corr(own["estimate"])),
-            "rmse": studies.apply(lambda own: ((own["true"] - own["estimate"]) ** 2).mean() ** 0.5),
+            "correlation": studies.apply(lambda study: study["true"].corr(study["estimate"])),
+            "rmse": studies.apply(lambda study: ((study["true"] - study["estimate"]) ** 2).mean() ** 0.5),
             "converged": recovery.fits.set_index("run")["converged"],
         }
     )

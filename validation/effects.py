@@ -19,7 +19,7 @@ import foreplan
 from foreplan.agents import make_agent
 from foreplan.analysis.effects import SIDES
 from foreplan.data import read_design
-from foreplan.simulation.agents import draw_index, play
+from foreplan.model.simulation import play
 from foreplan.study_design.people import draw_values
 
 PARTICIPANTS = 74
@@ -42,21 +42,23 @@ def simulate_study(
     """A study in which one level of `term` differs from the others: in depth, by chance slopes, or in β."""
     task, design = read_design(design)
     agent, rng = make_agent(task, "pruning", 3), np.random.default_rng(seed)
-    values = {name: own[:, None] for name, own in draw_values(agent.parameters, {}, participants, rng).items()}
+    values = {name: drawn[:, None] for name, drawn in draw_values(agent.parameters, {}, participants, rng).items()}
     ids, group = [f"p{i:03}" for i in range(participants)], np.array(["A", "B"])[np.arange(participants) % 2]
     levels = pd.get_dummies(design["replanning"]).to_numpy(float)
     slopes = rng.normal(0, slope_sd, (2, participants, levels.shape[1]))
     slopes = (slopes - slopes.mean(-1, keepdims=True)) @ levels.T  # as independent slopes on orthonormal contrasts
     chances = softmax(np.stack([0 * slopes[0], values["depth2"] + slopes[0], values["depth3"] + slopes[1]], -1), -1)
-    sessions = []
+    sessions, blocks = [], pd.DataFrame({"participant": ids}).merge(design, "cross")
     for session in ("1", "2") if term == "session" else ("1",):
         column = {"replanning": design["replanning"].to_numpy(), "group": group[:, None], "session": session}[term]
-        marked, own = np.asarray(column == CONTRASTS[term][0]), chances
+        marked, shifted = np.asarray(column == CONTRASTS[term][0]), chances
         if shift:
             share = EFFECT / (shift[1] - shift[0])
-            own = (1 - share) * chances + share * np.eye(3)[np.where(marked, shift[1], shift[0]) - 1]
-        beta = values["beta"] * np.where(marked, beta_ratio, 1)
-        trials = play(agent, design, ids, values | {"beta": beta}, draw_index(rng, own) + 1, rng)
+            shifted = (1 - share) * chances + share * np.eye(3)[np.where(marked, shift[1], shift[0]) - 1]
+        now = values | {"beta": values["beta"] * np.where(marked, beta_ratio, 1)}
+        now |= {f"depth{depth}": np.log(shifted[..., depth - 1] / shifted[..., 0]) for depth in (2, 3)}
+        by_block = {name: np.broadcast_to(value, chances.shape[:2]).ravel() for name, value in now.items()}
+        trials = play(agent, blocks, by_block, rng).trials
         sessions.append(
             trials.assign(session=session, group=trials["participant"].map(dict(zip(ids, group, strict=True))))
         )

@@ -5,19 +5,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foreplan import InputError
 from foreplan.agents import Strategy, make_agent
-from foreplan.agents.planner import Mind, build_table, build_tree
+from foreplan.agents.mind import Mind
+from foreplan.agents.planner import build_table, build_tree
+from foreplan.agents.world import make_world
 from foreplan.tasks import NOISY_JUMP, UNCERTAIN_PLANET, Column, Outcome, Task, Transition, compile_blocks
+
+
+def world_of(agent, blocks):
+    rules, problem = compile_blocks(agent.task, blocks)
+    return make_world(agent, rules, blocks, problem), problem
 
 
 def both_drivers(agent, values, block, step, look_ahead):
     """Q as (action, state), from the table and from the trees."""
-    successors, problem = compile_blocks(agent.task, pd.DataFrame([block]))
+    world, problem = world_of(agent, pd.DataFrame([block]))
     mind, states = Mind(agent, values), np.arange(len(agent.task.states))
-    table = build_table(agent.strategy, successors, problem).solve(np, mind)(step, look_ahead)
-    tree = build_tree(agent.strategy, successors, problem, step, states, look_ahead).solve(np, mind, look_ahead)
-    return ([np.broadcast_to(np.ravel(q), states.shape) for q in own] for own in (table, tree))
+    table = build_table(agent, world, problem).solve(np, mind)(step, look_ahead)[0]
+    tree = build_tree(agent, world, problem, step, states, look_ahead).solve(np, mind, look_ahead)
+    return ([np.broadcast_to(np.ravel(q), states.shape) for q in by_action] for by_action in (table, tree))
 
 
 def test_action_values_match_the_reference(expected):
@@ -33,7 +39,7 @@ def test_the_papers_action_values_are_reproduced(shared):
     design = pd.read_csv(shared / "data/uncertain-planet/design.csv").assign(move_cost=0, jump_cost=0)
     published = pd.read_csv(shared / "data/uncertain-planet/published-values.csv")
     agent = make_agent(UNCERTAIN_PLANET, "full", 3)
-    q = build_table(agent.strategy, *compile_blocks(UNCERTAIN_PLANET, design)).solve(np, Mind(agent, {}))(0, 3)
+    q = build_table(agent, *world_of(agent, design)).solve(np, Mind(agent, {}))(0, 3)[0]
     at_start = np.array(q)[:, design["start"] - 1, np.arange(len(design))]
     np.testing.assert_allclose(at_start.T, published[["move", "jump"]], atol=1e-9)
 
@@ -69,32 +75,3 @@ def test_a_strategy_can_stop_looking_past_a_loss():
     for strategy, worth in (("full", 15), (timid, -5)):
         for q in both_drivers(make_agent(task, strategy, 2), {}, {"map": 0, "steps": 2}, 0, 2):
             assert (q[0][0], q[1][0]) == (worth, 1)
-
-
-@pytest.mark.parametrize(
-    ("transition", "fault"), [(None, "no available action"), (Transition([Outcome("a", 0.6, 0)]), "sum to one")]
-)
-def test_broken_rules_name_the_state(transition, fault):
-    task = Task("broken", ("a",), ("x", "y"), (Column("map"),), lambda *_: transition)
-    with pytest.raises(InputError, match=f"state 'a' .*{fault}"):
-        compile_blocks(task, pd.DataFrame({"map": [0], "steps": 1}))
-
-
-def test_variants_are_named_after_their_strategy():
-    assert make_agent(NOISY_JUMP, "Pruning+lapse+spent", 3).name == "pruning+spent+lapse"
-    assert make_agent(NOISY_JUMP, "full", 3, depth_rule="independent", max_depth=2).depths == (1, 2)
-
-
-@pytest.mark.parametrize(
-    ("strategy", "options", "message"),
-    [
-        ("prunning", {}, "Did you mean 'pruning'"),
-        ("full+spend", {}, "Did you mean 'spent'"),
-        ("full+spent", {"depth_rule": "carry"}, "more than one depth rule"),
-        ("full", {"discount_scope": "all"}, "discount scope 'all'"),
-        ("full", {"max_depth": 0}, "at least 1"),
-    ],
-)
-def test_bad_options_are_named(strategy, options, message):
-    with pytest.raises(InputError, match=message):
-        make_agent(NOISY_JUMP, strategy, 3, **options)

@@ -100,25 +100,24 @@ def test_the_winner_is_the_simplest_among_those_that_fit_as_well():
     assert winner_sentence(table).startswith("The data cannot separate simple from best or simple too")
 
 
-def test_an_effect_is_model_dependent_only_among_tied_models():
+def test_an_effect_is_model_dependent_if_any_model_disagrees():
     low = {
-        "steady": [0.1, 0.1, -0.3],
-        "vanishing": [0.1, -0.1, 0.1],
+        "steady": [0.1, 0.2, 0.3],
+        "vanishing": [0.1, 0.1, -0.05],
         "flipping": [0.1, -0.3, 0.1],
-        "absent": [-0.05, -0.15, 0.1],
+        "absent": [-0.05, -0.02, -0.08],
     }
     rows = [
-        (name, "depth", term, "b", "a", own[i], own[i] + 0.1, own[i] + 0.2)
-        for (term, own), (i, name) in product(low.items(), enumerate("xyz"))
+        (name, "depth", term, "b", "a", ends[i], ends[i] + 0.1, ends[i] + 0.2)
+        for (term, ends), (i, name) in product(low.items(), enumerate("xyz"))
     ]
     effects = pd.DataFrame(
         rows, columns=["strategy", "outcome", "term", "level", "reference", "low", "estimate", "high"]
     )
-    table = across_models(effects, pd.DataFrame({"strategy": list("xyz"), "tied": [True, True, False]})).query(
-        "strategy == 'x'"
-    )
+    table = across_models(effects).query("strategy == 'x'")
     assert list(table["model_dependent"]) == [False, True, True, False]
-    assert table.iloc[0][["lowest", "highest"]].tolist() == pytest.approx([-0.2, 0.2])
+    assert (list(table["clear_in"]), set(table["models"])) == ([3, 2, 3, 0], {3})
+    assert table.iloc[2][["lowest", "highest"]].tolist() == pytest.approx([-0.2, 0.2])
 
 
 def test_the_bias_only_model_equals_its_closed_form():
@@ -138,15 +137,15 @@ def test_measures_of_fit_equal_their_equations(as_published):
         make_agent(study.task, "discounted-full+independent", 3),
         {"beta": 1.5, "theta": 0.2, "kappa": 2, "depth2": 1, "depth3": -1},
     )
-    z = np.array([own.unconstrained(values[own.name]) for own in agent.parameters]).reshape(1, 1, -1, 1)
-    row = information(literal.plain_model(study, agent), Draw(None, None, z, np.zeros((1, 1, 0))), as_published).iloc[0]
+    z = np.array([each.unconstrained(values[each.name]) for each in agent.parameters])[:, None]
+    row = information(literal.plain_model(study, agent), Draw(None, None, z, np.zeros(0)), as_published).iloc[0]
     scored = study.trials.query("step == 1") if as_published else study.trials
     joint = literal.joint_probabilities(agent, values, scored)
     chance = joint / special.softmax([0, 1, -1])
     nll = -(joint / joint.sum(1, keepdims=True) * np.log(chance)).sum() if as_published else -np.log(joint.sum(1)).sum()
     answered = scored.dropna(subset="action").to_dict("records")
     random = sum(
-        np.log(sum(bool(study.task.rule(own, own["step"] - 1, own["state"], a)) for a in "ab")) for own in answered
+        np.log(len(literal.open_actions(study.task, trial, trial["step"] - 1, trial["state"]))) for trial in answered
     )
     assert row.tolist() == pytest.approx([nll, 1 - nll / random, 2 * nll + 4 * np.log(len(answered))])
 
@@ -167,10 +166,10 @@ def test_clickers_are_at_chance_and_can_be_dropped():
     }
     kinds["biased"] = ("pruning", 2, {"beta": 0, "theta": 1})
     tables = [
-        foreplan.simulate("noisy-jump", s, n, set=own).study.trials.assign(kind=kind)
-        for kind, (s, n, own) in kinds.items()
+        foreplan.simulate("noisy-jump", s, n, set=fixed).study.trials.assign(kind=kind)
+        for kind, (s, n, fixed) in kinds.items()
     ]
-    trials = pd.concat(tables, ignore_index=True).assign(participant=lambda own: own["kind"] + own["participant"])
+    trials = pd.concat(tables, ignore_index=True).assign(participant=lambda rows: rows["kind"] + rows["participant"])
     fit = foreplan.fit(foreplan.read(trials), "pruning", drop_at_chance=True, **QUICK)
     assert sorted(fit.left_out["participant"]) == sorted(trials.query("kind != 'planner'")["participant"].unique())
     assert len(fit.participants) == 8

@@ -18,7 +18,7 @@ def effects_at(study, formula, coefficients, spreads):
     """The effects table for known population parameters; all those not named are zero."""
     population = make_population(make_agent(study.task, "pruning", 3), make_regression(study, [formula], []), {}, False)
     arrays = [
-        np.tile(np.float32([given.get(own.name, 0) for own in items]), (200, 1))
+        np.tile(np.float32([given.get(item.name, 0) for item in items]), (200, 1))
         for given, items in ((spreads, population.spreads), (coefficients, population.coefficients))
     ]
     effects = Effects(population, np.random.default_rng(0))
@@ -58,7 +58,10 @@ def test_a_numeric_effect_is_per_standard_deviation():
     study = foreplan.simulate("noisy-jump", "pruning", 4).study
     age = study.trials["participant"].map({"p001": 20, "p002": 20, "p003": 60, "p004": 60})
     table = effects_at(
-        replace(study, trials=study.trials.assign(age=age)), "depth ~ scale(age)", {"depth3:age": 1, "theta:age": 0.25}, {}
+        replace(study, trials=study.trials.assign(age=age)),
+        "depth ~ scale(age)",
+        {"depth3:age": 1, "theta:age": 0.25},
+        {},
     )
     scores = np.array([-1, 1])
     assert table.loc[("depth", "age"), "estimate"] == pytest.approx(
@@ -98,7 +101,9 @@ def fitted(study, formula=None):
 @pytest.mark.slow
 def test_planted_effects_and_zeros_come_back(design, term, truth, size):
     studies = (validation.simulate_study(design, seed, term, participants=40, **truth) for seed in range(3))
-    effects = pd.DataFrame(validation.depth_effect(fitted(own), term, *validation.CONTRASTS[term]) for own in studies)
+    effects = pd.DataFrame(
+        validation.depth_effect(fitted(study), term, *validation.CONTRASTS[term]) for study in studies
+    )
     assert effects["estimate"].mean() == pytest.approx(size, abs=0.1)
     assert ((effects["low"] > 0) == (size > 0)).all()
     assert (effects["high"] > 0).all()

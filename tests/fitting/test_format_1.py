@@ -1,4 +1,4 @@
-"""`product/format-1/` is a fit as the first release wrote it. Every version must open it as it is."""
+"""`format-1/` is a fit as the first release wrote it. Every version must open it as it is."""
 
 import shutil
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 
 import foreplan
 
-STORED = Path(__file__).parents[1] / "product/format-1"
+STORED = Path(__file__).parent / "format-1"
 
 
 def test_the_fit_loads_whole():

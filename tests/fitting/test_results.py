@@ -1,6 +1,7 @@
 import json
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
 import numpy as np
@@ -11,8 +12,7 @@ import xarray as xr
 import foreplan
 from foreplan import InputError
 from foreplan.agents import make_agent
-from foreplan.fitting import model_search as search
-from foreplan.fitting import resuming
+from foreplan.fitting import resuming, scheduling
 from foreplan.fitting import running as fitting
 from foreplan.fitting.provenance import code_hashes
 
@@ -41,7 +41,7 @@ def test_the_files_have_the_promised_columns(saved):
         assert list(table["strategy"].unique()) == ["pruning", "full"]
     run = json.loads((folder / "run.json").read_text())
     assert {"format", "converged", "left_out", "options", "seed", "versions", "inputs", "timings"} <= set(run)
-    assert [own["participant"] for own in run["left_out"]] == ["p013"]
+    assert [person["participant"] for person in run["left_out"]] == ["p013"]
     shares = fit.blocks[["p_depth1", "p_depth2", "p_depth3"]]
     np.testing.assert_allclose(shares.sum(axis=1), 1)
     np.testing.assert_allclose(shares @ [1, 2, 3], fit.blocks["depth"])
@@ -175,45 +175,51 @@ def test_a_replaced_prior_takes_hold(study):
 
 
 @pytest.mark.slow
-def test_the_default_search_finds_the_variant_and_resumes(study, tmp_path, monkeypatch):
-    fitted, real = [], fitting.fit_model
+def test_the_default_run_resumes_and_finds_the_strategy(tmp_path, monkeypatch):
+    design = foreplan.built_in_design("noisy-jump").head(60)
+    study = foreplan.simulate(None, "pruning", 12, design=design, set={"beta": 3}).study
+    fitted, real, options = [], fitting.fit_model, QUICK | {"chains": 2, "max_draws": 300}
 
     def counted(model, *arguments):
-        if len(fitted) == 5 and "interrupted" not in fitted:
-            fitted.append("interrupted")
+        if len(fitted) >= 3 and interrupting:
             raise KeyboardInterrupt
-        fitted.append(model.evidence.agent.name)
+        fitted.append(model.population.agent.name)
         return real(model, *arguments)
 
     monkeypatch.setattr(fitting, "fit_model", counted)
-    monkeypatch.setattr(search, "cores", lambda: 2)
+    monkeypatch.setattr(scheduling, "ThreadPoolExecutor", lambda _: ThreadPoolExecutor(1))
     monkeypatch.setattr(resuming, "IN_MEMORY", 1000)
+    interrupting = True
     with pytest.raises(KeyboardInterrupt):
-        foreplan.fit(study, out=tmp_path, **QUICK)
+        foreplan.fit(study, out=tmp_path, **options)
     assert not (tmp_path / "run.json").exists()
-    fit = foreplan.fit(study, out=tmp_path, **QUICK)
-    assert fitted[:4] == ["full", "pruning", "discounted-pruning", "discounted-full"]
-    assert [name.partition("+")[2] for name in fitted[4:]] == ["spent", "", "independent", "spent+lapse"]
-    assert sorted(fit.comparison["strategy"]) == sorted(set(fitted) - {"interrupted"})
-    assert fit.winner == "pruning+spent"
-    fresh = foreplan.fit(study, "pruning", **QUICK)
-    own = fit.population.query("strategy == 'pruning'").reset_index(drop=True)
-    pd.testing.assert_frame_equal(own, fresh.population)
-    xr.testing.assert_equal(fit.posteriors["pruning"], fresh.posterior)
+    interrupting = False
+    fit = foreplan.fit(study, out=tmp_path, **options)
+    assert fitted == ["flexible", "full", "pruning", "discounted-pruning", "discounted-full"]
+    assert sorted(fit.comparison["strategy"]) == sorted(fitted)
+    assert fit.winner == "pruning"
+    frequency = fit.comparison.set_index("strategy")["frequency"]
+    assert (frequency.idxmax(), frequency.sum(), np.isnan(frequency["flexible"])) == ("pruning", pytest.approx(1), True)
+    assert set(fit.population.query("parameter == 'quirk_later'")["strategy"]) == set(fitted)
+
+    fresh = foreplan.fit(study, "flexible", **options)
+    resumed = fit.population.query("strategy == 'flexible'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(resumed, fresh.population)
+    xr.testing.assert_equal(fit.posteriors["flexible"], fresh.posterior)
     xr.testing.assert_equal(foreplan.load(tmp_path).posterior, fit.posterior)
 
 
 @pytest.mark.slow
 def test_a_larger_machine_fits_models_side_by_side_with_the_same_results(study, tmp_path, monkeypatch):
     names, real, together = ["full", "pruning", "pruning+spent"], fitting.fit_model, threading.Barrier(3)
-    monkeypatch.setattr(search, "cores", lambda: 4)
+    monkeypatch.setattr(scheduling, "cores", lambda: 4)
     in_turn = foreplan.fit(study, names, **QUICK)
 
     def fit_when_all_have_begun(*arguments):
         together.wait(60)
         return real(*arguments)
 
-    monkeypatch.setattr(search, "cores", lambda: 12)
+    monkeypatch.setattr(scheduling, "cores", lambda: 12)
     monkeypatch.setattr(fitting, "fit_model", fit_when_all_have_begun)
     side_by_side = foreplan.fit(study, names, out=tmp_path, progress=True, **QUICK)
     for name, table in in_turn.tables.items():
@@ -224,7 +230,7 @@ def test_a_failure_stops_the_models_beside_it(study, monkeypatch):
     begun, stopped = threading.Event(), threading.Event()
 
     def fail_or_go_on(model, rule, seed, report, as_published):
-        if model.evidence.agent.name == "full":
+        if model.population.agent.name == "full":
             begun.wait(60)
             raise InputError("failed")
         begun.set()
@@ -234,7 +240,7 @@ def test_a_failure_stops_the_models_beside_it(study, monkeypatch):
         finally:
             stopped.set()
 
-    monkeypatch.setattr(search, "cores", lambda: 8)
+    monkeypatch.setattr(scheduling, "cores", lambda: 8)
     monkeypatch.setattr(fitting, "fit_model", fail_or_go_on)
     with pytest.raises(InputError, match="failed"):
         foreplan.fit(study, ["full", "pruning"], **QUICK)

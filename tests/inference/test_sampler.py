@@ -1,9 +1,9 @@
+import literal
 import numpy as np
 import pandas as pd
 import pytest
 
 import foreplan
-from foreplan.inference import sampler
 from foreplan.model.whole import Model
 from validation import calibration
 
@@ -41,7 +41,7 @@ def test_published_estimates_are_reproduced(shared):
 @pytest.mark.parametrize("name", ["plain", "predictors"])
 @pytest.mark.slow
 def test_simulation_based_calibration(name):
-    ranks = calibration.ranks(calibration.CASES[name]._replace(participants=6, blocks=16), 30).drop(columns="converged")
+    ranks = calibration.ranks(calibration.CASES[name]._replace(participants=6), 30).drop(columns="converged")
     assert calibration.passes(ranks)
     assert not calibration.passes(ranks // 2)
 
@@ -63,7 +63,7 @@ def test_one_participant_matches_importance_sampling_from_the_prior():
     # The participant's mean depth, from depths drawn for every block.
     chosen = z[:, rng.choice(len(weights), 20_000, p=weights / weights.sum()), None]
     values = dict(zip(["beta", "theta", "depth2", "depth3"], [np.exp(chosen[0]), *chosen[1:]], strict=True))
-    depth = (1 + (np.cumsum(model.mix(values).posterior, 0) < rng.random((20_000, 10))).sum(0)).mean(1)
+    depth = (1 + (np.cumsum(literal.mixture(model, values).posterior, 0) < rng.random((20_000, 10))).sum(0)).mean(1)
     assert fit.participants.loc[0, ["depth", "depth_sd"]].tolist() == pytest.approx(
         [depth.mean(), depth.std()], abs=0.03
     )
@@ -102,6 +102,6 @@ def test_identical_agents():
 
 def test_a_miscompiled_program_is_caught(monkeypatch):
     right = Model.log_likelihood
-    monkeypatch.setattr(sampler.Model, "log_likelihood", lambda *arguments: 1.01 * right(*arguments))
+    monkeypatch.setattr(Model, "log_likelihood", lambda *arguments: 1.01 * right(*arguments))
     with pytest.raises(RuntimeError, match="differs from NumPy"):
         foreplan.fit(awkward_studies(), "pruning", PLAIN)

@@ -11,20 +11,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 from matplotlib.image import imread
-from typer.testing import CliRunner
 
-from foreplan.cli.meta import app
-from foreplan.errors import InputError
 from foreplan.meta import optimum
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def run(line, *more):
-    return CliRunner().invoke(app, [*line.split(), *more], catch_exceptions=False).output
+@pytest.fixture
+def run(command):
+    def meta(line, *more, status=0):
+        ended, said = command("meta", *line.split(), *more)
+        assert ended == status, said
+        return said
+
+    return meta
 
 
-def test_plan():
+def test_plan(run):
     assert "(T*): 6" in run("plan --myopic 0,3 --cost 0.001")
     result = json.loads(run("plan --myopic 0,3 --cost 0.001 --json"))
     assert result["samples"] == 6
@@ -32,7 +35,7 @@ def test_plan():
     assert result["beliefs"]["mean"] == pytest.approx([0, 1.5])
 
 
-def test_plan_passes_on_every_option(random_model):
+def test_plan_passes_on_every_option(run, random_model):
     _, model = random_model(0, 3)
     options = [f"--{name.replace('_', '-')}={','.join(map(str, values))}" for name, values in model.items()]
     result = json.loads(run("plan --myopic -1,0,0.5 --cost 1e-5 --json", *options))
@@ -49,15 +52,13 @@ def test_plan_passes_on_every_option(random_model):
         ("figures --states 1000000 -o never-made", "states must be at most"),
     ],
 )
-def test_bad_input(line, message):
-    with pytest.raises(InputError, match=message):
-        run(line)
+def test_bad_input(run, line, message):
+    assert message in run(line, status=2)
 
 
-def test_figures(tmp_path):
+def test_figures(run, tmp_path):
     (tmp_path / "figure-3.csv").write_text("mine")
-    with pytest.raises(InputError, match="no record of writing"):
-        run("figures -o", str(tmp_path))
+    assert "no record of writing" in run("figures -o", tmp_path, status=2)
     (tmp_path / "figure-3.csv").unlink()
     run("figures --states 100 --overwrite -o", str(tmp_path))
 

@@ -112,7 +112,7 @@ def test_slopes_spreads_and_intercepts_follow_the_rules(study):
     assert names[-3:] == ["depth3", "depth3:replanning[medium]", "depth3:replanning[high]"]
     assert len(names) == 4 * 3 + 1
     scales = {spread.name: spread.scale for spread in population.spreads}
-    assert len(scales) == 4 * 2 + 1 + 1
+    assert len(scales) == 4 * 2 + 1 + 3
     assert (scales["depth2:replanning"], scales["depth3:replanning"], scales["depth3"], scales["block"]) == (
         0.5,
         3,
@@ -120,13 +120,13 @@ def test_slopes_spreads_and_intercepts_follow_the_rules(study):
         1,
     )
     assert len(population.coefficients) == 2 * len(names)
-    assert population.intercepts == 144
-    assert population_of(study, "depth ~ group * session + age").intercepts == 0
+    assert population.items.intercepts == 144
+    assert population_of(study, "depth ~ group * session + age").items.intercepts == 0
 
 
 def test_groups_with_different_designs_get_block_intercepts(study):
     kept = study.trials.query("(group == 'A') == (block <= 72)").reset_index(drop=True)
-    assert population_of(replace(study, trials=kept), "depth ~ group").intercepts == 144
+    assert population_of(replace(study, trials=kept), "depth ~ group").items.intercepts == 144
 
 
 def test_contrasts_are_orthonormal_and_numbers_standardised(study):
@@ -152,8 +152,8 @@ def test_a_condition_that_follows_block_order_is_noted():
     design = foreplan.built_in_design("noisy-jump")
     in_halves = design.sort_values("noise").assign(block=design["block"].to_numpy())
     notes = [
-        order_notes(make_regression(foreplan.simulate(design=pd.DataFrame(own), participants=2).study, [], []))
-        for own in (design, in_halves)
+        order_notes(make_regression(foreplan.simulate(design=pd.DataFrame(blocks), participants=2).study, [], []))
+        for blocks in (design, in_halves)
     ]
     assert notes[0] == []
     assert "noise is confounded with block order" in notes[1][0]

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 import foreplan
 from foreplan.agents import make_agent
 from foreplan.data import Study
-from foreplan.model.observations import gather, plan, python_scan
+from foreplan.model.appraisal import python_scan
+from foreplan.model.gathering import observe
 from foreplan.model.layout import lay_out
-from foreplan.model.likelihood import forecast, mix, score
+from foreplan.model.likelihood import forecast
+from foreplan.model.whole import mixture_at
 from foreplan.tasks import NOISY_JUMP
 
 
@@ -35,7 +37,7 @@ def cases(draw):
         max_depth=draw(st.sampled_from([None, None, 1, 2])),
     )
     rng = np.random.default_rng(seed)
-    return study, agent, {own.name: float(own.natural(np, rng.normal(-0.5))) for own in agent.parameters}
+    return study, agent, {each.name: float(each.natural(np, rng.normal(-0.5))) for each in agent.parameters}
 
 
 def test_log_likelihoods_match_the_reference(expected, shared):
@@ -44,7 +46,9 @@ def test_log_likelihoods_match_the_reference(expected, shared):
         study = read(case["log"])
         agent = make_agent(study.task, case["strategy"], 3, depth_rule=case["rule"], discount_scope=case.get("scope"))
         odds = np.log(case["depth_probs"]) - np.log(case["depth_probs"][0])
-        terms = literal.plain_model(study, agent).mix(case | {"depth2": odds[1], "depth3": odds[2]}).log_likelihood
+        terms = literal.mixture(
+            literal.plain_model(study, agent), case | {"depth2": odds[1], "depth3": odds[2]}
+        ).log_likelihood
         assert study.trials["action"].count() == case["choices"]
         assert terms.sum() == pytest.approx(case["log_likelihood"], abs=1e-6), case
 
@@ -53,36 +57,18 @@ def test_log_likelihoods_match_the_reference(expected, shared):
 def test_likelihood_and_depth_equal_the_literal_model(case):
     study, agent, values = case
     model, joint = literal.plain_model(study, agent), literal.joint_probabilities(agent, values, study.trials)
-    mixture = model.mix(values)
+    mixture = literal.mixture(model, values)
     np.testing.assert_allclose(model.layout.collect(mixture.log_likelihood), np.log(joint.sum(1)), atol=1e-10)
-    posterior = [model.layout.collect(share) for share in mixture.posterior]
+    posterior = [model.layout.collect(share) for share in mixture.depth_posterior]
     np.testing.assert_allclose(np.transpose(posterior), joint / joint.sum(1, keepdims=True), atol=1e-10)
-
-
-@given(cases())
-def test_the_score_equals_finite_differences(case):
-    study, agent, values = case
-    model = literal.plain_model(study, agent)
-
-    def slope(function, name):
-        above, below = (np.array(function(values | {name: values[name] + side})) for side in (1e-6, -1e-6))
-        return (above - below) / 2e-6
-
-    def advantage(values):
-        return plan(np, python_scan, model.evidence, values)
-
-    slopes = {own.name: slope(advantage, own.name) for own in agent.strategy.parameters}
-    scores = score(np, model.evidence, values, model.mix(values), advantage(values), slopes)
-    for name in values:
-        np.testing.assert_allclose(scores[name], slope(lambda own: model.mix(own).log_likelihood, name), atol=1e-6)
 
 
 @given(cases())
 def test_forecasts_multiply_to_the_likelihood(case):
     study, agent, values = case
     model = literal.plain_model(study, agent)
-    mixture = model.mix(values)
-    chances = model.layout.collect(forecast(np, model.evidence, mixture))
+    mixture = literal.mixture(model, values)
+    chances = model.layout.collect(forecast(np, model.observations, mixture))
     step, action = study.trials["step"].to_numpy() - 1, pd.Index(agent.task.actions).get_indexer(study.trials["action"])
     block = np.cumsum(step == 0) - 1
     np.testing.assert_allclose(chances[:, step, block].sum(0), 1)
@@ -103,9 +89,9 @@ def test_the_likelihood_sums_to_one_over_all_plays(variant):
         ]
     trials = pd.DataFrame([{"participant": str(i)} | row for i, (rows, *_) in enumerate(plays) for row in rows])
     agent = make_agent(task, variant, 3)
-    study, values = Study(task, trials), {own.name: 0.4 for own in agent.parameters}
-    evidence = gather(study, lay_out(study, in_order=True), agent)
-    terms = mix(np, evidence, values, plan(np, python_scan, evidence, values)).log_likelihood
+    study, values = Study(task, trials), {parameter.name: 0.4 for parameter in agent.parameters}
+    observations = observe(study, lay_out(task, study.blocks, in_order=True), agent)
+    terms = mixture_at(np, python_scan, observations, values).log_likelihood
     assert np.exp(terms).ravel() @ [chance for *_, chance in plays] == pytest.approx(1)
 
 
@@ -114,4 +100,4 @@ def test_improbable_choices_do_not_underflow():
     row = block | {"participant": "a", "block": 1, "step": 1, "state": 1, "action": "jump", "next_state": 5}
     study = foreplan.read(pd.DataFrame([row]))
     model = literal.plain_model(study, make_agent(NOISY_JUMP, "pruning", 1))
-    assert model.mix({"beta": 5000.0, "theta": 0.0}).log_likelihood == pytest.approx(-4 * 5000)
+    assert literal.mixture(model, {"beta": 5000.0, "theta": 0.0}).log_likelihood == pytest.approx(-4 * 5000)

@@ -74,8 +74,8 @@ def test_fits_that_do_not_converge_are_kept_and_counted(small):
 def test_commands_and_python_have_the_same_options_and_defaults(function):
     typed, twin = (
         {
-            name: own.default
-            for name, own in inspect.signature(each).parameters.items()
+            name: parameter.default
+            for name, parameter in inspect.signature(each).parameters.items()
             if name not in ("out", "executor")
         }
         for each in (function, getattr(foreplan, function.__name__))

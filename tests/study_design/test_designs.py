@@ -1,6 +1,7 @@
 from dataclasses import replace
 from itertools import combinations
 
+import enumeration
 import literal
 import numpy as np
 import pandas as pd
@@ -8,14 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import entropy
-from simulation import enumeration
-from typer.testing import CliRunner
 
 import foreplan
 from foreplan import InputError
 from foreplan.agents import make_agent
-from foreplan.cli import app
-from foreplan.simulation import information, scores
+from foreplan.study_design import block_information, block_scores
 from foreplan.study_design.exchange import Goal, select
 from foreplan.tasks import Condition
 
@@ -40,23 +38,23 @@ def test_scores_equal_enumeration(sliding, seed, rule):
     agents = [make_agent(task, name, 3, depth_rule=rule) for name in ("full", "discounted-pruning")]
     design = pd.DataFrame({"map": [2, 0], "steps": [3, 2], "start": [1, 0]})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scores, "PEOPLE", 2)
-        found = scores.score_blocks(agents, design)
-    people = pd.DataFrame(scores.panel(agents, 2)).to_dict("records")
+        patch.setattr(block_scores, "PEOPLE", 2)
+        found = block_scores.score_blocks(agents, design)
+    people = pd.DataFrame(block_scores.panel(agents, 2)).to_dict("records")
     for row, block in enumerate(design.to_dict("records")):
-        actions = enumeration.open_actions(task, block, 0, block["start"])
+        actions = literal.open_actions(task, block, 0, block["start"])
         q = {a: literal.q_value(agents[0], {}, {}, block, 0, block["start"], a, block["steps"]) for a in actions}
         depth, explained, bits, wrong = np.minimum([1, 2, 3], block["steps"]), [], [], []
         for values in people:
             plays = [[enumeration.paths(agent, values, block, d) for d in (1, 2, 3)] for agent in agents]
-            given_depth = np.array([[[chance for chance, _ in own] for own in agent] for agent in plays])
+            given_depth = np.array([[[chance for chance, _ in paths] for paths in agent] for agent in plays])
             odds = np.exp([0, values["depth2"], values["depth3"]])
             firsts = [path[0][0] for _, path in plays[0][0]]
             seen = given_depth @ pd.get_dummies(firsts).to_numpy(float) if sliding else given_depth
             joint = seen * (odds / odds.sum())[:, None]
             chance, mean = joint.sum(1), depth @ odds / odds.sum()
             explained.append((chance * (depth @ joint / chance - mean) ** 2).sum(1))
-            bits.append(np.mean([entropy(own, chance.mean(0), base=2) for own in chance]))
+            bits.append(np.mean([entropy(odds, chance.mean(0), base=2) for odds in chance]))
             wrong.append(given_depth.mean((0, 1)) @ [q[first] < max(q.values()) - 1e-9 for first in firsts])
         assert found.depth_information[:, row] == pytest.approx(np.mean(explained, 0), abs=1e-12)
         assert found.strategy_information[row] == pytest.approx(np.mean(bits), abs=1e-12)
@@ -67,10 +65,10 @@ def test_scores_equal_enumeration(sliding, seed, rule):
 def test_a_sample_of_paths_is_unbiased(monkeypatch):
     agents = [make_agent(literal.random_task(5), name, 4) for name in ("full", "pruning")]
     block = pd.DataFrame({"map": [1], "steps": 4, "start": 2})
-    monkeypatch.setattr(information, "PATHS", 10**6)
-    exact = scores.score_blocks(agents, block)
-    monkeypatch.setattr(information, "PATHS", 8)
-    sampled = scores.score_blocks(agents, pd.concat([block] * 400))
+    monkeypatch.setattr(block_information, "PATHS", 10**6)
+    exact = block_scores.score_blocks(agents, block)
+    monkeypatch.setattr(block_information, "PATHS", 8)
+    sampled = block_scores.score_blocks(agents, pd.concat([block] * 400))
     for name in ("depth_information", "strategy_information"):
         draws = np.atleast_2d(getattr(sampled, name))[0]
         assert abs(draws.mean() - getattr(exact, name).flat[0]) < 4 * draws.std() / 20 < 0.1 * draws.mean()
@@ -80,8 +78,10 @@ def test_a_sample_of_paths_is_unbiased(monkeypatch):
 def test_with_nothing_to_match_the_exchange_ends_where_no_swap_helps(seed):
     merits, weights, nothing = np.random.default_rng(seed).random((9, 2)) ** 3, np.array([1, 0.5]), np.zeros((9, 0))
     chosen = set(select(Goal(merits, weights, nothing, nothing), [np.arange(9)], [3]).tolist())
-    worth = {own: np.log(merits[list(own)].sum(0)) @ weights for own in combinations(range(9), 3)}
-    assert worth[tuple(sorted(chosen))] >= max(own for key, own in worth.items() if len(chosen & {*key}) == 2) - 1e-5
+    worth = {trio: np.log(merits[list(trio)].sum(0)) @ weights for trio in combinations(range(9), 3)}
+    assert (
+        worth[tuple(sorted(chosen))] >= max(value for key, value in worth.items() if len(chosen & {*key}) == 2) - 1e-5
+    )
 
 
 def assert_matched(table, unit):
@@ -122,19 +122,19 @@ def test_any_task_gets_a_design_on_demand():
 def test_one_strategy_and_no_condition_give_informative_blocks():
     task = replace(drawn_task(), condition=None)
     every = pd.MultiIndex.from_product([range(3), (2, 3), range(4)], names=["map", "steps", "start"]).to_frame(False)
-    each = scores.score_blocks([make_agent(task, "full", 3)], every).depth_information[0]
+    each = block_scores.score_blocks([make_agent(task, "full", 3)], every).depth_information[0]
     table = foreplan.evaluate_design(foreplan.design(task, 6, strategy="full", candidates=500), task, strategy="full")
     assert list(table["condition"]) == ["all"]
     assert table["depth_information"][0] > 1.5 * 6 * each.mean()
 
 
-def test_the_command_makes_and_scores_a_design(tmp_path):
+def test_the_command_makes_and_scores_a_design(command, tmp_path):
     path, scored = tmp_path / "new" / "design[1].csv", tmp_path / "scores.csv"
     line = ["design", "--task", "uncertain-planet", "--blocks", "20", "--candidates", "600", "-o", str(path)]
-    assert "Wrote 20 blocks" in CliRunner().invoke(app, line, catch_exceptions=False).output
+    assert "Wrote 20 blocks" in command(*line)[1]
     same = foreplan.design("uncertain-planet", 20, candidates=600)
     pd.testing.assert_frame_equal(pd.read_csv(path), same, check_dtype=False)
-    CliRunner().invoke(app, ["design", "--evaluate", str(path), "-o", str(scored)], catch_exceptions=False)
+    assert command("design", "--evaluate", path, "-o", scored)[0] == 0
     pd.testing.assert_frame_equal(pd.read_csv(scored), foreplan.evaluate_design(same))
     for words, message in [
         (line, "already holds"),
@@ -143,9 +143,8 @@ def test_the_command_makes_and_scores_a_design(tmp_path):
         (["design", "--evaluate", str(path), "--blocks", "3"], "neither"),
         (["design", "--evaluate", str(path), "-o", str(path), "--overwrite"], "is an input"),
     ]:
-        error = CliRunner().invoke(app, words).exception
-        assert isinstance(error, InputError)
-        assert message in str(error)
+        status, said = command(*words)
+        assert (status, message in said) == (2, True), said
 
 
 @pytest.mark.parametrize(

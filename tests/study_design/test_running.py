@@ -92,7 +92,7 @@ def test_a_strategy_that_changed_under_its_name_starts_afresh(small, tmp_path):
     before, after = (replace(STRATEGIES[name], name="mine") for name in ("pruning", "full"))
     with ThreadPoolExecutor(1) as pool, pytest.raises(ZeroDivisionError):
         foreplan.recover(strategy=before, runs=2, out=tmp_path, executor=Answering(), **small)
-    assert [count_missing(tmp_path, strategy=own, runs=2, **small) for own in (before, after)] == [1, 2]
+    assert [count_missing(tmp_path, strategy=mine, runs=2, **small) for mine in (before, after)] == [1, 2]
 
 
 def test_other_options_never_reuse_saved_studies(small, tmp_path):
@@ -140,7 +140,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_numbers(command, desi
         workers = {name: start(line, name, "--scheduler-file", contact) for name in ("a", "b")}
         client = stack.enter_context(Client(scheduler_file=str(contact), timeout=120, set_as_default=False))
         client.wait_for_workers(2, timeout=120)
-        names = {address: own["name"] for address, own in client.scheduler_info()["workers"].items()}
+        names = {address: worker["name"] for address, worker in client.scheduler_info()["workers"].items()}
 
         def kill_midway():
             wait_for(lambda: saved(out))

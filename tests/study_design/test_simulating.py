@@ -1,37 +1,8 @@
-import literal
-import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import foreplan
 from foreplan import InputError
-from foreplan.agents import make_agent
-from foreplan.simulation.agents import play
-
-
-@pytest.mark.parametrize("variant", ["discounted-full+spent", "learning", "pruning+independent+lapse"])
-def test_agents_play_as_often_as_the_literal_model_says(variant):
-    task, count = literal.random_task(2), 20_000
-    agent = make_agent(task, variant, 3)
-    values = {own.name: 0.6 for own in agent.choice_parameters}
-    design = pd.DataFrame({"block": [1], "steps": [3], "map": [0], "start": [1]})
-    rng = np.random.default_rng(0)
-    trials = play(agent, design, list(map(str, range(count))), values, rng.integers(1, 4, (count, 1)), rng)
-    paths = (trials["action"] + trials["next_state"].astype(str)).to_numpy().reshape(count, 3).sum(1)
-    _, first, observed = np.unique(paths, return_index=True, return_counts=True)
-    expected = []
-    for index in first:
-        own = trials.iloc[3 * index : 3 * index + 3]
-        rules = [(task.rule(row, row["step"] - 1, row["state"], row["action"]), row) for row in own.to_dict("records")]
-        luck = np.prod([p for rule, row in rules for end, p, _ in rule.outcomes if end == row["next_state"]])
-        expected.append(
-            count * luck * literal.joint_probabilities(agent, values | {"depth2": 0, "depth3": 0}, own).sum()
-        )
-    common = np.array(expected) > 10
-    statistic = ((observed - expected) ** 2 / expected)[common].sum()
-    assert common.sum() > 10
-    assert stats.chi2.sf(statistic, common.sum()) > 0.001
 
 
 @pytest.mark.parametrize(

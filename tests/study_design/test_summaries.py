@@ -15,10 +15,10 @@ from foreplan.study_design.recovery import summarise_recovery
 def test_confusion_conditions_on_the_truth_and_inversion_on_the_pick():
     picks = {"z": "zzza", "a": "aaaa", "m": "zzaa"}
     fits = pd.DataFrame(
-        {"true": true, "strategy": own, "bic": 0, "picked_by_bic": own == pick, "participants_by_bic": count}
+        {"true": true, "strategy": name, "bic": 0, "picked_by_bic": name == pick, "participants_by_bic": count}
         for true, picked in picks.items()
         for pick in picked
-        for own, count in zip(picks, (1, 2, 7), strict=True)
+        for name, count in zip(picks, (1, 2, 7), strict=True)
     )
     confusion, inversion = matrices(pick_rates(fits)).values()
     assert list(confusion) == ["true", "z", "a", "m"]

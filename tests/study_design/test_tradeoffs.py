@@ -1,23 +1,15 @@
 import subprocess
 import sys
-from dataclasses import replace
 
-import literal
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from simulation import enumeration
-from typer.testing import CliRunner
 
 import foreplan
 from foreplan import InputError
 from foreplan.agents import Strategy, make_agent
-from foreplan.analysis.performance import block_performance, relative_performance
-from foreplan.cli import app
-from foreplan.data import Study, read_design
 from foreplan.agents.gains import reference_gains
+from foreplan.data import read_design
 from foreplan.study_design.ledger import make_ledger
 from foreplan.tasks import Column, Outcome, Task, Transition
 
@@ -32,8 +24,8 @@ def paper(shared):
 def test_gains_and_nodes_match_the_reference(paper, expected):
     wanted = pd.DataFrame(expected("gains"))
     found = pd.concat(
-        foreplan.strategies(design=paper, set=own).strategies.assign(beta=own.get("beta", np.nan))
-        for own in ({}, {"beta": 10.0})
+        foreplan.strategies(design=paper, set=noise).strategies.assign(beta=noise.get("beta", np.nan))
+        for noise in ({}, {"beta": 10.0})
     )
     both = wanted.merge(found, "left", [*KEY, "beta"], suffixes=("", "_found"), validate="1:1")
     for name in ("blocks", "gain", "nodes"):
@@ -44,72 +36,11 @@ def test_the_papers_simulated_gains_are_within_sampling_error(paper):
     task, design = read_design(paper)
     published = pd.read_csv(paper.with_name("published-gains.csv")).sort_values("block")
     players = [(make_agent(task, name, 3), {"beta": 10.0}) for name in published["strategy"].unique()]
-    exact = {own.agent.name: own.gain for own in make_ledger(players, design).accounts}
-    for (strategy, depth), own in published.groupby(["strategy", "depth"]):
-        error, variance = own["mean"] - exact[strategy][depth - 1], own["sd"] ** 2 / 1000
+    exact = {account.agent.name: account.gain for account in make_ledger(players, design).accounts}
+    for (strategy, depth), rows in published.groupby(["strategy", "depth"]):
+        error, variance = rows["mean"] - exact[strategy][depth - 1], rows["sd"] ** 2 / 1000
         assert abs(error.sum()) < 3 * variance.sum() ** 0.5
         assert 0.6 < (error**2).sum() / variance.sum() < 1.5
-
-
-@settings(max_examples=20)
-@given(
-    st.integers(0, 999),
-    st.sampled_from(literal.STRATEGIES[:4]),
-    st.sampled_from(["carry", "spent", "independent"]),
-    st.sampled_from(["tree", "choice"]),
-    st.sampled_from([{}, {"beta": 1.3}, {"beta": 2.0, "lapse": 0.2}]),
-    st.sampled_from([(2, False, None), (3, True, None), (3, True, (1, 3))]),
-)
-def test_gains_and_costs_equal_enumeration(seed, strategy, rule, scope, noise, shape):
-    task = replace(literal.random_task(seed, actions=shape[0], step_dependent=shape[1]), depths=shape[2])
-    agent = make_agent(task, strategy, 3, depth_rule=rule, discount_scope=scope, lapse="lapse" in noise)
-    values = {"kappa": 1.7, **noise} | {own.name: 0.4 * bool(noise) for own in agent.biases}
-    design = pd.DataFrame({"map": [1, 0, 1, 2], "steps": [3, 2, 1, 2], "start": [0, 3, 2, 1]})
-    (account,) = make_ledger([(agent, values)], design).accounts
-    for (index, row), gain in np.ndenumerate(account.gain):
-        block, depth = design.iloc[row].to_dict(), agent.depths[index]
-        found = gain, account.replanned[index, row]
-        assert found == pytest.approx(enumeration.gain_and_replanning(agent, values, block, depth))
-        nodes = enumeration.nodes(agent, block, 0, block["start"], min(depth, block["steps"]))
-        assert account.nodes[index, row] == nodes
-
-
-@settings(max_examples=10)
-@given(st.integers(0, 999))
-def test_observed_performance_equals_a_count_by_hand(seed):
-    task = literal.random_task(seed)
-    study, full = literal.random_study(task, seed, people=2), make_agent(task, "full", 3)
-    table = block_performance(study)
-    for (_, trials), block, found in zip(
-        study.trials.groupby(study.block_key), study.blocks.to_dict("records"), table.itertuples(), strict=True
-    ):
-        best = enumeration.chances(full, {}, block, 0, block["start"], block["steps"])
-        first = np.nan if pd.isna(block["action"]) else float(best[block["action"]] > 0)
-        gains = [np.nan] * 3
-        if trials["action"].count() == block["steps"]:
-            moves = [(task.rule(block, own.step - 1, own.state, own.action), own) for own in trials.itertuples()]
-            gain = sum(o.reward - move.cost for move, own in moves for o in move.outcomes if o.state == own.next_state)
-            agents = make_agent(task, "random", 3), full
-            gains = [gain, *(enumeration.gain_and_replanning(agent, {}, block, 3)[0] for agent in agents)]
-        assert list(found[1:]) == pytest.approx([*gains, first], nan_ok=True)
-
-
-def test_relative_performance_is_a_ratio_of_sums_over_whole_blocks():
-    rows = [("a", 5, 0, 10), ("a", 10, -10, 20), ("a", None, None, None), ("b", None, None, None), ("c", 1, 2, 2)]
-    table = pd.DataFrame(rows, columns=["who", "gain", "random", "optimal"])
-    assert relative_performance(table, "who").to_dict() == pytest.approx(
-        {"a": 62.5, "b": np.nan, "c": np.nan}, nan_ok=True
-    )
-
-
-def test_simulated_agents_earn_the_exact_gain():
-    values = {"beta": 2, "theta": 0.3, "kappa": 4}
-    study = foreplan.simulate("noisy-jump", "discounted-pruning", 200, set=values | {"depth": 2}).study
-    table = foreplan.strategies("noisy-jump", "discounted-pruning", set=values).strategies.set_index(KEY)
-    observed = relative_performance(block_performance(study), study.blocks["participant"])
-    assert abs(observed.mean() - table["relative_performance"]["discounted-pruning", 2, "all"]) < 3 * observed.sem()
-    unlogged = Study(study.task, study.trials.drop(columns="reward"))
-    pd.testing.assert_frame_equal(block_performance(unlogged), block_performance(study))
 
 
 def pit_task():
@@ -147,7 +78,7 @@ def test_rows_keep_their_order_across_horizons():
     np.testing.assert_allclose(reference_gains(pit_task(), design), [[2.3, 10.5, 2.3], [10.4, 20, 10.4]])
 
 
-def test_the_command_writes_tables_and_figures(tmp_path):
+def test_the_command_writes_tables_and_figures(command, tmp_path):
     line = ["strategies", "--node-cost", "0.3", "--set", "kappa=2", "-o", str(tmp_path)]
     code = f"import sys; from foreplan.cli import app; app({line}, standalone_mode=False); print('jax' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("False\n")
@@ -156,7 +87,7 @@ def test_the_command_writes_tables_and_figures(tmp_path):
     assert set(result.block_types["type"]) <= set("012345")
     assert "distance 4" in (tmp_path / "performance.svg").read_text(encoding="utf-8")
     assert "with replanning costs" in (tmp_path / "rational-depth.svg").read_text(encoding="utf-8")
-    assert "already holds results" in str(CliRunner().invoke(app, line).exception)
+    assert "already holds results" in command(*line)[1]
 
 
 @pytest.mark.parametrize(

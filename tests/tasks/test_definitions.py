@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import foreplan
-from foreplan import Column, Condition, InputError, Outcome, Parameter, Prior, Strategy, Task, Transition
-from foreplan.agents import Memory, make_agent
+from foreplan import Column, Condition, InputError, Outcome, Task, Transition
+from foreplan.agents import make_agent
 from foreplan.agents.defaults import distinct_strategies
 from foreplan.tasks import UNCERTAIN_PLANET, compile_blocks, find_task
 
@@ -176,38 +176,18 @@ def test_tuples_serve_as_states_through_a_saved_table(tmp_path):
     pd.testing.assert_frame_equal(study.trials, simulation.study.trials)
 
 
-@pytest.mark.parametrize(
-    ("define", "message"),
-    [
-        (lambda: Strategy("a/b"), "name must be"),
-        (lambda: Strategy("a+lapse"), "name must be"),
-        (lambda: Strategy("NUL"), "Windows"),
-        (lambda: Strategy("Pruning"), "built-in"),
-        (lambda: Strategy("own", Parameter("x", "log")), "list of Parameters"),
-        (lambda: Strategy("own", [Parameter("beta", "log")]), "already use"),
-        (lambda: Strategy("own", [Parameter("elpd", "log")]), "already use"),
-        (lambda: Strategy("own", [Parameter("a b", "log")]), "like loss_weight"),
-        (lambda: Strategy("own", [Parameter("x", "log")] * 2), "twice"),
-        (lambda: Strategy("own", [Parameter("x", "probit")]), "link of x"),
-        (lambda: Strategy("own", [Parameter("x", "log", Prior(0, 0, 1))]), "positive sd"),
-        (lambda: Strategy("own", weight=lambda option, values: values["x"]), "weight failed: KeyError.*line"),
-        (lambda: Strategy("own", weight=lambda option, values: None), "one number or array"),
-        (lambda: Strategy("own", weight=lambda option, values: np.nan), "not finite"),
-        (lambda: Strategy("own", onward=lambda option, values: 1.0), "one item for each outcome"),
-        (lambda: Strategy("own", onward=lambda o, v: [int(r > 0) for r in o.reward]), "not `if`"),
-        (lambda: Strategy("own", belief=lambda p: p / 2), "sum to one"),
-        (lambda: Strategy("own", belief=lambda p: p * 0 + 1 / 3), "impossible"),
-        (lambda: Strategy("own", memory=Memory(tuple, 3, 4)), "must be a function"),
-    ],
-)
-def test_a_bad_strategy_is_explained(define, message):
-    with pytest.raises(InputError, match=message):
-        foreplan.simulate("uncertain-planet", define(), 1)
-
-
 def test_default_strategies_that_cannot_differ_are_left_out():
     usual = ["full", "pruning", "discounted-pruning", "discounted-full"]
     coin = small(rule=lambda *_: Transition([Outcome("a", 0.5, 1), Outcome("b", 0.5)]))
     assert distinct_strategies(small(), BLOCKS, usual) == ["full"]
     assert distinct_strategies(coin, BLOCKS, usual) == ["full", "discounted-full"]
     assert distinct_strategies(UNCERTAIN_PLANET, foreplan.built_in_design(UNCERTAIN_PLANET), usual) == usual
+
+
+@pytest.mark.parametrize(
+    ("transition", "fault"), [(None, "no available action"), (Transition([Outcome("a", 0.6, 0)]), "sum to one")]
+)
+def test_broken_rules_name_the_state(transition, fault):
+    task = Task("broken", ("a",), ("x", "y"), (Column("map"),), lambda *_: transition)
+    with pytest.raises(InputError, match=f"state 'a' .*{fault}"):
+        compile_blocks(task, pd.DataFrame({"map": [0], "steps": 1}))

@@ -8,9 +8,9 @@ import pytest
 import foreplan
 from foreplan import InputError
 from foreplan.agents import make_agent
-from foreplan.analysis.performance import block_performance
 from foreplan.agents.gains import first_values
 from foreplan.agents.policies import batches
+from foreplan.analysis.performance import block_performance
 from foreplan.tasks.energy import ENERGY, energy_task
 
 QUICK = {"min_ess": 100, "max_r_hat": 1.05}
@@ -23,7 +23,7 @@ def advantage(energy, offer, trial, costs, look_ahead):
     def q(energy, offer, trial, left):
         def value(energy):
             offers = (1, 2, 3, 4) if trial + 1 < 8 else (2.5,)
-            return np.mean([max(q(energy, own, trial + 1, left - 1)) for own in offers]) if left > 1 else 0
+            return np.mean([max(q(energy, later, trial + 1, left - 1)) for later in offers]) if left > 1 else 0
 
         possible = (costs[trial // 4],) if trial < 8 else (1, 2)
         accept = np.mean([offer + value(energy - cost) if cost <= energy else value(energy) for cost in possible])
@@ -70,13 +70,13 @@ def test_the_likelihood_is_that_of_each_first_step(table, tmp_path):
     study = read(table, tmp_path)
     agent = make_agent(study.task, "full", 12)
     odds = dict(zip(agent.depths, np.linspace(0, 1, len(agent.depths)), strict=True))
-    values = {"beta": 1.3, "theta": -0.4} | {f"depth{depth}": own for depth, own in odds.items()}
-    accepts = sum(np.exp(own) / (1 + np.exp(0.4 - 1.3 * advantages(table, depth))) for depth, own in odds.items())
+    values = {"beta": 1.3, "theta": -0.4} | {f"depth{depth}": logit for depth, logit in odds.items()}
+    accepts = sum(np.exp(logit) / (1 + np.exp(0.4 - 1.3 * advantages(table, depth))) for depth, logit in odds.items())
     accepts /= np.exp(list(odds.values())).sum()
     expected = np.where(table["timeout"], 1, np.where(table["response"] == 0, accepts, 1 - accepts))
     model = literal.plain_model(study, agent)
     assert study.participants == ["007", "102"]
-    np.testing.assert_allclose(np.exp(model.layout.collect(model.mix(values).log_likelihood)), expected)
+    np.testing.assert_allclose(np.exp(model.layout.collect(literal.mixture(model, values).log_likelihood)), expected)
 
 
 def test_performance_counts_the_choice_that_was_made(table, tmp_path):

@@ -3,7 +3,6 @@ import logging
 import re
 import shlex
 import shutil
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
@@ -17,7 +16,6 @@ import pytest
 import foreplan
 from foreplan import InputError, Outcome, Parameter, Strategy, Task, Transition
 from foreplan.agents import make_agent
-from foreplan.cli import main
 from foreplan.data import Study
 from foreplan.fitting.provenance import fingerprint
 from foreplan.inference import duration
@@ -42,21 +40,21 @@ def assert_literal(study, agent, values):
     model = literal.plain_model(study, agent)
     each = {name: np.full((len(study.participants), 1), value) for name, value in values.items()}
     joint = literal.joint_probabilities(agent, values, study.trials)
-    np.testing.assert_allclose(model.layout.collect(model.mix(each).log_likelihood), np.log(joint.sum(1)), atol=1e-10)
+    np.testing.assert_allclose(
+        model.layout.collect(literal.mixture(model, each).log_likelihood), np.log(joint.sum(1)), atol=1e-10
+    )
     return model
 
 
 @pytest.mark.slow
-def test_the_how_to_runs_and_finds_the_pruning(tmp_path, monkeypatch):
+def test_the_how_to_runs_and_finds_the_pruning(command, tmp_path, monkeypatch):
     code = "".join(re.findall(r"```python\n(.*?)```", PAGE, re.S)[:2])
     assert code.split() == CAVES.read_text().split('"""', 2)[2].split()
     monkeypatch.chdir(tmp_path)
     Path("caves.py").write_text(code)
     for line in re.search(r"```sh\n(.*?)```", PAGE, re.S)[1].splitlines():
         quick = ["--min-ess", "100", "--max-r-hat", "1.05"] * (" fit " in line)
-        monkeypatch.setattr(sys, "argv", shlex.split(line) + quick)
-        with pytest.raises(SystemExit, match="0"):
-            main()
+        assert command(*shlex.split(line)[1:], *quick)[0] == 0
     Path("caves.py").write_text("raise RuntimeError('a stored fit must not run this')")
     fit = foreplan.load("results")
     assert fit.winner == "wary"
@@ -68,7 +66,7 @@ def test_the_how_to_runs_and_finds_the_pruning(tmp_path, monkeypatch):
 def test_pruning_after_a_loss_equals_the_literal_model():
     study = caves_study()
     agent = make_agent(study.task, f"{CAVES}:wary+lapse", 3)
-    assert_literal(study, agent, {own.name: 0.3 for own in agent.parameters})
+    assert_literal(study, agent, {parameter.name: 0.3 for parameter in agent.parameters})
 
 
 def test_a_changed_file_or_rule_changes_what_may_be_resumed(tmp_path):
@@ -79,7 +77,7 @@ def test_a_changed_file_or_rule_changes_what_may_be_resumed(tmp_path):
         return json.dumps(fingerprint(literal.plain_model(study, make_agent(study.task, strategy, 3))), default=str)
 
     def scaled(weight):
-        return Strategy("own", weight=lambda option, values: weight)
+        return Strategy("mine", weight=lambda option, values: weight)
 
     before = mark(f"{file}:wary")
     assert mark(f"{file}:wary") == before
@@ -111,25 +109,26 @@ def test_steps_at_which_all_states_are_alike(states):
 
     task = Task("late", range(states), ("x", "y"), ["map"], rule, step_dependent=True)
     agent = make_agent(task, "discounted-full", 3)
-    assert_literal(literal.random_study(task, 0), agent, {own.name: 0.3 for own in agent.parameters})
+    assert_literal(literal.random_study(task, 0), agent, {parameter.name: 0.3 for parameter in agent.parameters})
 
 
 @pytest.mark.parametrize("strategy", ["full", "discounted-full"])
 def test_a_table_of_distinct_problems_equals_the_literal_model(strategy):
     task = literal.random_task(3, 10)
     study, agent = literal.random_study(task, 3, (3, 4)), make_agent(task, strategy, 4)
-    model = assert_literal(study, agent, {own.name: 0.3 for own in agent.parameters})
-    assert strategy == "full" or model.evidence.problem is not None
+    model = assert_literal(study, agent, {parameter.name: 0.3 for parameter in agent.parameters})
+    assert strategy == "full" or model.observations.problem is not None
 
 
 def test_long_blocks_with_a_lapse_do_not_underflow_in_single_precision():
     task = Task("long", (0,), ("x", "y"), (), lambda b, t, s, a: Transition([Outcome(0, 1, a == "y")]), depths=(1, 2))
     rows = {"participant": "a", "block": 1, "steps": 30, "state": 0, "action": "x", "next_state": 0}
     study = Study(task, pd.DataFrame({"step": range(1, 31), **rows}))
-    evidence = literal.plain_model(study, make_agent(task, "full+lapse", 30)).evidence
+    observations = literal.plain_model(study, make_agent(task, "full+lapse", 30)).observations
     values = {"beta": 99.0, "theta": 0.0, "lapse": 1e-3, "depth2": 0.0}
     values = {name: np.float32(value) for name, value in values.items()}
-    result = mix(np, evidence, values, [single(own) for own in evidence.known]).log_likelihood
+    known = [each._replace(advantage=tuple(map(single, each.advantage))) for each in observations.known]
+    result = mix(np, observations, values, known).log_likelihood
     assert result == pytest.approx(30 * np.log(5e-4), rel=1e-5)
 
 
@@ -141,9 +140,9 @@ def test_too_many_depths_are_refused():
 
 
 def test_numpy_functions_of_a_parameter_get_advice():
-    own = Strategy("own", [Parameter("rate", "log")], weight=lambda option, values: np.exp(-values["rate"]))
+    mine = Strategy("mine", [Parameter("rate", "log")], weight=lambda option, values: np.exp(-values["rate"]))
     with pytest.raises(InputError, match=r"weight failed.*test_own_task.py, line.*array_library"):
-        foreplan.fit(caves_study(), own, "depth ~ 1")
+        foreplan.fit(caves_study(), mine, "depth ~ 1")
 
 
 @pytest.mark.parametrize(("seconds", "calls", "said"), [(0.001, 1, ""), (0.5, 21, "roughly 3 hours to 12 hours")])

@@ -11,7 +11,6 @@ from literal import random_study, random_task
 from scipy import stats
 
 import foreplan
-from foreplan.agents import make_agent
 from foreplan.analysis.behaviour import TABLES, analyse
 from foreplan.data import read_written, write_table
 from foreplan.reporting.behaviour_plots import behaviour_figures
@@ -64,7 +63,7 @@ def lab():
 
 @pytest.fixture(scope="module")
 def tables(lab):
-    return analyse(*lab, agent=make_agent(lab[0].task, "discounted-pruning", 3))
+    return analyse(*lab, depth_in_parts=lambda _: lab[1]["depth"].to_numpy())
 
 
 def cells(tables, measure, by):
@@ -157,40 +156,6 @@ def test_self_reports_beside_the_inferred(lab, tables):
     assert where(summary, measure="rules_known")["estimate"].item() == 75
 
 
-def test_depth_is_reliable_only_where_people_differ():
-    def reliability(**settings):
-        simulation = foreplan.simulate("noisy-jump", participants=80, set=settings, seed=3)
-        found = analyse(simulation.study, agent=make_agent(simulation.study.task, "discounted-pruning", 3))
-        halves = where(found["reliability-pairs"], measure="depth")[["first_value", "second_value"]]
-        truth = simulation.blocks.groupby("participant")["depth"].mean().to_numpy()
-        return where(found["reliability"], measure="depth").iloc[0], halves.mean(axis=1).to_numpy(), truth
-
-    row, estimates, truth = reliability()
-    assert row.low > 0.5
-    assert np.corrcoef(estimates, truth)[0, 1] > 0.8
-    assert estimates.mean() == pytest.approx(truth.mean(), abs=0.1)
-    row, _, _ = reliability(depth2=0.5, depth3=0)
-    assert row.low < 0 < row.high
-
-
-def test_real_halves_agree_as_they_do_under_the_sampler(shared, monkeypatch):
-    # foreplan.fit with "depth ~ 1" and each half as a participant gives r = 0.826; halves of one fit give 0.995.
-    monkeypatch.setattr("foreplan.analysis.behaviour.part_depths.AT_ONCE", 100)
-    study = foreplan.read(shared / "data/browser")
-    table = analyse(study, agent=make_agent(study.task, "discounted-pruning", 3))["reliability"]
-    assert where(table, measure="depth")["r"].item() == pytest.approx(0.826, abs=0.01)
-
-
-def test_sessions_give_test_retest_reliability(lab):
-    trials = lab[0].trials
-    study = foreplan.read(pd.concat([trials.assign(session="pre"), trials.assign(session="post", rt=trials.rt * 2)]))
-    table = where(analyse(study, agent=make_agent(study.task, "pruning", 3))["reliability"], kind="test-retest")
-    assert set(zip(table["first"], table["second"], strict=True)) == {("pre", "post")}
-    table = table.set_index("measure")
-    assert table.loc[["relative_performance", "depth"], "icc"].tolist() == pytest.approx([1, 1])
-    assert table.loc["planning_time", "icc"] < 0.7 < 0.95 < table.loc["planning_time", "estimate"]
-
-
 def test_the_report_is_rebuilt_from_saved_tables(tables, tmp_path):
     for name, table in tables.items():
         write_table(table, tmp_path / f"{name}.csv")
@@ -214,7 +179,7 @@ def test_the_report_is_rebuilt_from_saved_tables(tables, tmp_path):
 def assert_usable(found, like, draw):
     assert {name: dict(table.dtypes) for name, table in found.items()} == {n: dict(t.dtypes) for n, t in like.items()}
     assert found["statistics"]["p"].between(0, 1).all()
-    sentences = [sentence for own in behaviour_findings(found).values() for sentence in own]
+    sentences = [sentence for topic in behaviour_findings(found).values() for sentence in topic]
     assert not [sentence for sentence in sentences if "nan" in sentence or "()" in sentence]
     for plot in behaviour_figures(found):
         assert len(plot.numbers)
@@ -225,8 +190,7 @@ def assert_usable(found, like, draw):
 def test_a_task_of_ones_own(tables, people, horizons):
     task = random_task(0)
     study = random_study(task, 0, horizons, people)
-    agent = make_agent(task, "discounted-full", max(horizons), lapse=True)
-    found = analyse(study, study.blocks.assign(depth=1.0), None, True, agent)
+    found = analyse(study, study.blocks.assign(depth=1.0), None, True, lambda part: 1.0 + part)
     assert_usable(found, tables, draw=True)
     assert found["statistics"].empty or people > 1
     assert "planning_time" not in set(found["behaviour"]["measure"])
@@ -248,7 +212,7 @@ def test_any_part_of_a_study_can_be_analysed(lab, tables, seed, people, blocks, 
     trials = trials[chosen & (trials["block"] <= rng.integers(1, blocks + 1, 12)[person])].reset_index(drop=True)
     study = replace(study, trials=trials)
     depths = pd.DataFrame({"depth": rng.choice([1.0, 2.0], len(study.blocks))})
-    found = analyse(study, depths, lab[2], bool(seed % 2), make_agent(study.task, "pruning", 3))
+    found = analyse(study, depths, lab[2], bool(seed % 2), lambda _: depths["depth"].to_numpy())
     assert_usable(found, tables, draw=seed % 8 == 0)
     assert set(found["behaviour"]["participant"]) == set(study.participants)
 

@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 
 import pandas as pd
 import pytest
@@ -9,7 +8,6 @@ from hypothesis import strategies as st
 
 import foreplan
 from foreplan import InputError
-from foreplan.cli import main
 
 HEADER = ["ID", *(f"lottery{item}" for item in range(1, 11))]
 ROWS = [["001", *"AAAABBBBBB"], ["=1+1", *"AAAAAABBBB"], ["<b>", *"AAAAABBBB", ""]]
@@ -22,12 +20,9 @@ def csv(path, rows, separator=",", encoding="utf-8"):
     return path
 
 
-def test_the_command_writes_covariates(tmp_path, monkeypatch, capsys):
+def test_the_command_writes_covariates(command, tmp_path):
     def run(*options):
-        monkeypatch.setattr(sys, "argv", ["foreplan", "score", "holt-laury", str(answers), *map(str, options)])
-        with pytest.raises(SystemExit) as end:
-            main()
-        return end.value.code, "".join(capsys.readouterr())
+        return command("score", "holt-laury", answers, *options)
 
     answers, out = csv(tmp_path / "answers.csv", [HEADER, *ROWS]), tmp_path / "new" / "scores.csv"
     status, text = run("-o", out)

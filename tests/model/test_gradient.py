@@ -1,0 +1,57 @@
+"""The compiled gradient, in single precision, against finite differences of the likelihood in double precision."""
+
+from dataclasses import replace
+
+import literal
+import numpy as np
+import pytest
+from user_parts import combined
+
+from foreplan.agents import PARTS, make_agent
+from foreplan.inference.compiler import bind, single
+from foreplan.model.gradient import likelihood_of
+from foreplan.model.regression import make_regression
+from foreplan.model.whole import make_model
+
+pytestmark = pytest.mark.slow
+
+EVERY_PART = ["full", *PARTS]
+CASES = {  # the agent, the task's states and actions, and formulas
+    "every part, unrolled": (EVERY_PART, (3, 2), ["loss ~ x"]),
+    "every part, stacked": (EVERY_PART, (10, 3), ["patience ~ x"]),
+    "a table of problems": (["discounted-full", "independent", "hope"], (10, 3), []),
+    "trees": (["discounted-pruning", "aversive", "spent", "tiring"], (10, 2), ["kappa ~ x"]),
+    "a rate that varies": (["learning"], (4, 2), ["alpha ~ block"]),
+    "several memories": (["full", "habit", "familiar", "mood"], (4, 2), ["rate ~ block", "fading ~ block"]),
+    "no plan": (["random", "habit", "sticky"], (4, 3), ["rate ~ block"]),
+}
+
+
+def slopes(function, point):
+    steps = 1e-6 * np.eye(point.size).reshape(point.size, *point.shape)
+    return np.reshape([function(point + step) - function(point - step) for step in steps], point.shape) / 2e-6
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_gradient_equals_finite_differences(case):
+    names, shape, formulas = CASES[case]
+    study = literal.random_study(literal.random_task(1, *shape, step_dependent=False), 1, (3,))
+    study = replace(study, trials=study.trials.assign(x=study.trials["block"] ** 0.5))
+    agent = make_agent(study.task, combined(*names), 3)
+    regression = make_regression(study, ["depth ~ 1", *formulas], [each.name for each in agent.choice_parameters])
+    model = make_model(agent, regression, {}, quirks=True)
+    population, likelihood, rng = model.population, likelihood_of(model), np.random.default_rng(0)
+    program = bind(likelihood.scores, likelihood.data)
+
+    z, u = rng.normal(0, 0.5, population.spread_of.shape), rng.normal(0, 0.5, len(population.item_spread))
+    is_depth = np.array([[entry.parameter in agent.depth_odds] for entry in population.entries])
+    is_bias = np.array([[entry.parameter in agent.biases] for entry in population.entries])
+    for name, (z_at, u_at) in {"anywhere": (z, u), "at ties": (z * ~(is_depth | is_bias), 0 * u)}.items():
+        found = program(single(z_at), single(u_at))
+        expected = (
+            likelihood.exact(z_at, u_at),
+            slopes(lambda z, u=u_at: likelihood.exact(z, u).sum(), z_at),
+            slopes(lambda u, z=z_at: likelihood.exact(z, u).sum(), u_at),
+        )
+        for compiled, exact in zip(found, expected, strict=True):
+            np.testing.assert_allclose(compiled, exact, rtol=1e-3, atol=1e-4, err_msg=name)
