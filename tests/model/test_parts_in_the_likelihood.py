@@ -11,10 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from user_parts import USER_PARTS, combined
 
+import foreplan
+from foreplan import Parameter, Part
 from foreplan.agents import make_agent
 from foreplan.model import gathering
 from foreplan.model.regression import make_regression
 from foreplan.model.whole import make_model
+from foreplan.tasks import NOISY_JUMP
 
 WITHOUT_MEMORY = ["hope", "goal", "tiring", "homely"]
 
@@ -131,3 +134,25 @@ def test_flexible_with_quirks_equals_the_literal_model(actions):
     model = model_of(study, "flexible", [], quirks=True)
     assert set(model.population.items.kind) == {0, 1, 2}
     assert_literal(model, 0)
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 999), some(["commit", "late", "sticky", "lapse", "goal", "homely", "habit"]), st.booleans())
+def test_first_steps_alone_equal_the_literal_model(seed, names, quirks):
+    study = literal.random_study(literal.random_task(seed, 3), seed, (1, 2, 4))
+    study = replace(study, trials=study.trials.query("step == 1").reset_index(drop=True))
+    assert_literal(model_of(study, "pruning", names, quirks=quirks), seed)
+
+
+def test_a_planners_hook_may_read_a_parameter_that_another_part_brings():
+    lender = Part("lender", [Parameter("patience", "logit")])
+    borrower = Part("borrower", onward=lambda option, values: [values["patience"]] * len(option.reward))
+    study = literal.random_study(literal.random_task(3, 10), 3)
+    assert_literal(model_of(study, "full", [lender, borrower], ["depth ~ 1", "patience ~ block"]), 0)
+
+
+def test_a_column_of_text_reaches_hooks_as_an_index():
+    wary = Part("wary", feature=lambda at, action, values: -99.0 * action * at.block["noise"])
+    trials = foreplan.simulate("noisy-jump", "random" + wary, 3).study.trials
+    noise = next(column.values for column in NOISY_JUMP.columns if column.name == "noise")
+    assert trials.groupby("noise")["action"].nunique()[list(noise)].tolist() == [2, 1]

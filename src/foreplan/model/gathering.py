@@ -1,5 +1,6 @@
 """From a study to its `Observations`, gathered once before any sampling."""
 
+from collections.abc import Set
 from itertools import product
 from math import prod
 
@@ -71,9 +72,16 @@ def observe(study: Study, layout: Layout, agent: Agent, varying: frozenset[str] 
     few = len(pairs) * len(task.actions) <= UNROLLED and len(state) > 1
     grouped = tuple(map(decisions, zip(pairs) if few else [pairs]))
     observations = Observations(agent, horizons, compact(horizon), grouped, size, history=history)
-    if agent.strategy.plans:
-        observations = _with_planner(observations, world, problem, state, varying)
-    return _rehearsed(observations, size, len(layout.row))
+    if not agent.strategy.plans:
+        return _rehearsed(observations, size, len(layout.row))
+    planning = [part for part in agent.parts if part.memory or any(getattr(part, hook) for hook in PLANNER_HOOKS)]
+    parameters = {parameter.name for part in planning for parameter in part.parameters}
+    while True:  # twice if a hook reads a parameter that another part brings
+        ready = _with_planner(observations, world, problem, state, parameters, varying)
+        ready = _rehearsed(ready, size, len(layout.row))
+        if parameters.issuperset(ready.planned):
+            return ready
+        parameters.update(ready.planned)
 
 
 def _events(study: Study, layout: Layout, trials: Indices, rules: Successors, cell: tuple) -> tuple[Event, np.ndarray]:
@@ -103,16 +111,23 @@ def _history(
 
 
 def _with_planner(
-    observations: Observations, world: World, problem: np.ndarray, state: np.ndarray, varying: frozenset[str]
+    observations: Observations,
+    world: World,
+    problem: np.ndarray,
+    state: np.ndarray,
+    parameters: set[str],
+    varying: Set[str],
 ) -> Observations:
-    """Add the trees or the table, whichever is cheaper."""
+    """Add the trees or the table, whichever is cheaper for a planner that has these parameters."""
     agent, (problems, _, states, actions), (people, slots) = observations.agent, world.rules.cost.shape, state.shape[1:]
-    planning = [part for part in agent.parts if part.memory or any(getattr(part, hook) for hook in PLANNER_HOOKS)]
-    parameters = {parameter.name for part in planning for parameter in part.parameters}
     unrolled = bool(parameters) and not agent.remembers and states <= FUSED_STATES and agent.depths[-1] <= FUSED_STEPS
     unrolled = unrolled and len(observations.decisions) > 1 and world.rules.cost.shape[1] == 1
     favour = UNROLLED_TREE_FAVOUR if unrolled else TREE_FAVOUR
-    if parameters and not any(part.leaf for part in planning) and _trees_are_smaller(observations, world.rules, favour):
+    if (
+        parameters
+        and not any(part.leaf for part in agent.parts)
+        and _trees_are_smaller(observations, world.rules, favour)
+    ):
         trees = (
             build_tree(agent, world, problem, step, narrow(visited), observations.look_aheads(step)[-1])
             for step, visited in enumerate(state)
