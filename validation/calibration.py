@@ -65,7 +65,7 @@ def watched(model: Model, draw: Draw) -> dict[str, float]:
 def with_quirks(truth: Draw, model: Model, quirks: np.ndarray) -> Draw:
     """The truth, with the quirks of the situations that the model's study met in their places."""
     study, found = model.population.regression.study, model.population.items
-    trials, u = trial_indices(study), np.zeros(len(found.kind))
+    trials, u = trial_indices(study), np.zeros(len(model.population.item_spread))
     u[: found.intercepts] = truth.u[: found.intercepts]
     for number, table in enumerate(() if found.quirk_of is None else quirks):
         assert (found.quirk_of >= 0).all()

@@ -1,17 +1,15 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import foreplan
 from foreplan import InputError
 from foreplan.agents import Prior, make_agent
-from foreplan.analysis.order import order_notes
 from foreplan.meta import optimal_samples
 from foreplan.model.formula import Variable, parse_formula, term_name
 from foreplan.model.population import make_population
-from foreplan.model.regression import make_regression
+from foreplan.model.regression import make_regression, order_notes
 
 
 @pytest.fixture(scope="module")
@@ -148,13 +146,14 @@ def test_task_predictors_follow_from_the_rules(study):
         assert block["normative_samples"] == optimal_samples(np.divide(values, 10), 0.001)
 
 
-def test_a_condition_that_follows_block_order_is_noted():
+def test_a_condition_that_follows_block_order_gets_a_trend_or_a_caution():
     design = foreplan.built_in_design("noisy-jump")
     in_halves = design.sort_values("noise").assign(block=design["block"].to_numpy())
-    notes = [
-        order_notes(make_regression(foreplan.simulate(design=pd.DataFrame(blocks), participants=2).study, [], []))
-        for blocks in (design, in_halves)
-    ]
-    assert notes[0] == []
-    assert "noise is confounded with block order" in notes[1][0]
-    assert "low 75%, high 25%" in notes[1][0]
+    mixed, ordered = (foreplan.simulate(design=blocks, participants=2).study for blocks in (design, in_halves))
+    for study, terms in ((mixed, ["noise"]), (ordered, ["noise", "block"])):
+        regression = make_regression(study, [], [])
+        assert [term[0].column for term in regression.formulas["depth"]] == terms
+        assert order_notes(regression) == []
+    for (note,) in (regression.notes, order_notes(make_regression(ordered, ["depth ~ noise"], []))):
+        assert "noise is confounded with block order" in note
+        assert "low 75%, high 25%" in note
