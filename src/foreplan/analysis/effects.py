@@ -5,6 +5,7 @@ while the other predictors keep the values that they have in the study.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations, product
 from math import prod
 from statistics import NormalDist
@@ -13,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from foreplan.agents.arrays import total
 from foreplan.agents.plans import depth_probabilities
 from foreplan.inference.hierarchy import Draw
 from foreplan.model.design_matrix import DesignMatrix
@@ -23,6 +25,8 @@ from foreplan.model.regression import outcome_of
 
 NEWCOMERS = 256
 """New pairs of participant and block for each draw. They are stratified, so few are needed."""
+CROWDS = 200
+"""The sets of newcomers among which each draw picks one."""
 MAX_CELLS = 48
 SIDES = ("half an sd below", "half an sd above")
 
@@ -38,13 +42,21 @@ class Mean(NamedTuple):
     cap: int
 
 
+class Newcomers(NamedTuple):
+    """For some entries of z: how they reach the parameters, the coefficients' weights on each, and their spreads."""
+
+    design: DesignMatrix
+    weights: dict[int, np.ndarray]  # (coefficient, newcomer)
+    spread_of: np.ndarray  # (entry, newcomer)
+
+
 class Effects:
     """Computes every contrast, then depth in every cell of the factors; `contrasts` and `cells` label those."""
 
     def __init__(self, population: Population, rng: np.random.Generator) -> None:
         self.population, self.rng, self.predictors = population, rng, population.regression.predictors
         self.horizon = population.regression.study.blocks["steps"].to_numpy(int)
-        agent, self.factor = population.agent, spread_factor(population.regression)
+        agent = population.agent
         terms = {
             outcome_of(agent, parameter): population.regression.terms(agent, parameter)
             for parameter in agent.parameters
@@ -60,8 +72,12 @@ class Effects:
         self.cells = pd.DataFrame([row for row, _ in cells])
         self.sums = [weights for _, weights in (*contrasts, *cells)]
         self.rows = self._representative_rows() if self.sums else np.zeros(0, int)
-        self.scores = np.array([NormalDist().inv_cdf((i + 0.5) / NEWCOMERS) for i in range(NEWCOMERS)], np.float32)
-        self.scores /= self.scores.std()
+        scores = np.array([NormalDist().inv_cdf((i + 0.5) / NEWCOMERS) for i in range(NEWCOMERS)], np.float32)
+        self.crowds = rng.permuted(np.tile(scores / scores.std(), (len(population.entries) + 1, CROWDS, 1)), axis=-1)
+        self.wanted: dict[Setting, set[Mean]] = {}
+        for mean in (mean for weights in self.sums for mean in weights):
+            self.wanted.setdefault(mean.setting, set()).add(mean)
+        self._newcomers = cache(self._describe)
 
     def _levels(self, variable: Variable) -> tuple[str, ...]:
         return self.predictors[variable].levels or SIDES
@@ -119,32 +135,27 @@ class Effects:
         leading = draws.spreads.shape[:-1]
         if not self.sums:
             return np.zeros((*leading, 0), np.float32)
-        population, entries = self.population, len(self.population.entries)
-        spreads, coefficients = (part.reshape(prod(leading), -1).T for part in draws[:2])
-        noise = self.rng.permuted(np.broadcast_to(self.scores, (entries + 1, prod(leading), NEWCOMERS)), axis=-1)
-        spreads = np.vstack([spreads, 0 * coefficients[:1]])  # the last is for what has none
-        wanted: dict[Setting, set[Mean]] = {}
-        for mean in (mean for weights in self.sums for mean in weights):
-            wanted.setdefault(mean.setting, set()).add(mean)
+        population = self.population
+        spreads, coefficients = (part.reshape(prod(leading), -1) for part in draws[:2])
+        spreads = np.hstack([spreads, 0 * coefficients[:, :1]])  # the last is for what has none
+        noise = self.crowds[:, self.rng.integers(CROWDS, size=len(spreads))]
+        u = noise[-1] * spreads[:, population.item_spread[0] if population.items.intercepts else -1, None]
         means: dict[Mean, np.ndarray] = {}
-        for setting, at_setting in wanted.items():
-            values = self._values(setting, spreads, coefficients, noise)
-            chances = depth_probabilities(np, population.agent, values)
-            for mean in at_setting:
+        for setting, wanted in self.wanted.items():
+            design, weights, spread_of = self._newcomers(setting, frozenset(mean.outcome for mean in wanted))
+            z = [coefficients @ weights[k] + noise[k] * spreads[:, spread_of[k]] for k in weights]
+            values = design.values(np, z, u)
+            for mean in wanted:
                 if mean.outcome == "depth":
-                    cap = np.minimum(self.horizon[self.rows, None], mean.cap).astype(np.float32)
-                    outcome = sum(np.minimum(d, cap) * p for d, p in zip(population.agent.depths, chances, strict=True))
-                else:
-                    outcome = values[mean.outcome]
-                means[mean] = np.mean(outcome, (1, 2))
+                    capped = np.minimum.outer(population.agent.depths, self.horizon[self.rows].clip(max=mean.cap))
+                    chances = depth_probabilities(np, population.agent, values)
+                    values["depth"] = total(list(map(np.multiply, capped.astype(np.float32), chances)))
+                means[mean] = values[mean.outcome].mean(-1)
         sums = [sum(sign * means[mean] for mean, sign in weights.items()) for weights in self.sums]
         return np.stack(sums, -1).reshape(*leading, -1)
 
-    def _values(
-        self, setting: Setting, spreads: np.ndarray, coefficients: np.ndarray, noise: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        """Every parameter, with axes (draw, newcomer, 1)."""
-        population = self.population
+    def _describe(self, setting: Setting, outcomes: frozenset[str]) -> Newcomers:
+        population, agent = self.population, self.population.agent
         at = {variable: predictor.values[self.rows] for variable, predictor in self.predictors.items()}
         for variable, level in setting:
             at[variable] = np.full(NEWCOMERS, level) if self.predictors[variable].levels else at[variable] + level - 0.5
@@ -152,14 +163,17 @@ class Effects:
         def column(term: Term, index: int) -> np.ndarray:
             return term_columns(term, self.predictors, at)[..., index].astype(np.float32)
 
-        alike = np.zeros(NEWCOMERS, int)  # a participant who has each newcomer's spreads
-        if self.factor:
-            levels = self.factor.values[~population.regression.study.blocks["participant"].duplicated().to_numpy()]
-            alike = np.unique(levels, return_index=True)[1][at[self.factor.variable]]
-        z = noise[:-1] * spreads[population.spread_of[:, alike]].swapaxes(1, 2)
-        u = noise[-1] * spreads[population.item_spread[0] if population.items.intercepts else -1, :, None]
-        for coefficient, weight in zip(population.coefficients, coefficients, strict=True):
-            z[coefficient.entry] += weight[:, None] * column(coefficient.term, coefficient.column)
-        owners = tuple(entry.parameter for entry in population.entries)
-        columns = tuple(column(entry.term, entry.column)[..., None] for entry in population.entries)
-        return DesignMatrix(population.agent, owners, columns, ...).values(np, z[..., None], u[..., None])
+        entries = {
+            k: entry for k, entry in enumerate(population.entries) if outcome_of(agent, entry.parameter) in outcomes
+        }
+        weights = np.array(
+            [np.broadcast_to(column(each.term, each.column), NEWCOMERS) for each in population.coefficients]
+        )
+        alike = np.zeros(1, int)  # a participant who has each newcomer's spreads
+        if factor := spread_factor(population.regression):
+            levels = factor.values[~population.regression.study.blocks["participant"].duplicated().to_numpy()]
+            alike = np.unique(levels, return_index=True)[1][at[factor.variable]]
+        owners = tuple(entry.parameter for entry in entries.values())
+        design = DesignMatrix(agent, owners, tuple(column(entry.term, entry.column) for entry in entries.values()), ...)
+        of_entry = population.hierarchy.entry[..., None] > 0
+        return Newcomers(design, {k: weights * of_entry[k] for k in entries}, population.spread_of[:, alike])

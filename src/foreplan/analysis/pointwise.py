@@ -16,7 +16,7 @@ from foreplan.model.likelihood import forecast
 from foreplan.model.observations import Observations
 from foreplan.model.whole import Model, mixture_at
 
-MAX_DRAWS = 1600
+MAX_DRAWS = 1000
 FORECAST_DRAWS = 32
 BATCH = 25
 """Draws that one thread sums up at a time."""

@@ -43,6 +43,7 @@ def main() -> None:
     atexit.register(gc.freeze)  # collecting the libraries' objects would hold up the exit by half a second
     gc.set_threshold(50_000, 20, 20)  # by default, collecting takes a fifth of the time of imports and of tracing
     os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # foreplan's own, which is bounded, then uses JAX's folder
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # chains fill the cores, and its idle threads spin
     warnings.filterwarnings("ignore", module=r"openpyxl\.|scipy\.io\.")  # on styles, or on damage that readers report
     try:
         with _interruptible():

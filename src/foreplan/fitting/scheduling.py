@@ -10,7 +10,7 @@ from foreplan.analysis.fitted import ModelResult
 from foreplan.inference.compiler import cores
 from foreplan.inference.diagnostics import StoppingRule
 
-LOSER_ESS, LOSER_R_HAT = 100, 1.05
+LOSER_CHAINS, LOSER_ESS, LOSER_R_HAT = 2, 40, 1.1
 """Enough for the elpd and the range of effects of a model that clearly loses."""
 
 
@@ -21,7 +21,9 @@ def fit_each(
 
     At least two run side by side, so that one's chains fill the cores while the other compiles.
     """
-    rough = replace(rule, min_ess=min(rule.min_ess, LOSER_ESS), max_r_hat=max(rule.max_r_hat, LOSER_R_HAT))
+    rough = replace(
+        rule, chains=LOSER_CHAINS, min_ess=min(rule.min_ess, LOSER_ESS), max_r_hat=max(rule.max_r_hat, LOSER_R_HAT)
+    )
     has_flexible = any(agent.is_flexible for agent in agents)
     rules = [rough if has_flexible and not agent.is_flexible else rule for agent in agents]
     if len(agents) == 1:

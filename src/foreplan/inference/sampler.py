@@ -30,6 +30,7 @@ ASTRAY = 2.0
 """Early draws that lie so many deviations from the approximation are dropped, and a better one is made from them."""
 STUCK = 2
 """A run that seems to need so many times the most draws allowed is announced."""
+SLOWEST = 10
 POOR_MIXING = 0.18
 """Effective draws per draw."""
 
@@ -76,7 +77,7 @@ def _run(
     ensemble: Ensemble, name: str, rule: StoppingRule, derive: Callable[[Draw], np.ndarray], progress: Progress
 ) -> Posterior:
     """Sample until the rule is met or its limit reached, looking less often the further off that seems."""
-    unflatten = ensemble.at.unflatten
+    unflatten, slowest = ensemble.at.unflatten, np.zeros(0, int)
     reviews, monitored, count, least = list(REVIEWS), [], 0, max(rule.min_ess / rule.chains, 2 * ROUND)
     look, needed, review, warned = least, 3 * least, reviews.pop(0), False
     while True:
@@ -90,15 +91,20 @@ def _run(
         if count < min(look, review, rule.max_draws):
             continue
         watched = np.concatenate(monitored, 1)
-        ess, r_hat = diagnose(watched)
-        shortfall = float(rule.shortfall(ess, r_hat).max())
+        # Diagnosing is slow, so all are looked at only once those that were slowest meet the rule.
+        shortfall = float(rule.shortfall(*diagnose(watched[..., slowest])).max()) if len(slowest) else 0
+        if shortfall <= 1 or count >= rule.max_draws:
+            ess, r_hat = diagnose(watched)
+            shortfall, slowest = rule.shortfall(ess, r_hat).max(), np.argsort(rule.shortfall(ess, r_hat))[-SLOWEST:]
         if shortfall <= 1 or count >= rule.max_draws:
             statistics = map(ensemble.kept, ("acceptance", "steps", "diverging"))
             derived = watched[..., len(ensemble.at.centre) :]
-            return Posterior(unflatten(ensemble.kept("unknowns")), derived, ess, r_hat, shortfall <= 1, *statistics)
+            return Posterior(
+                unflatten(ensemble.kept("unknowns")), derived, ess, r_hat, bool(shortfall <= 1), *statistics
+            )
         needed, look = count * shortfall, count * min(shortfall**0.4, 1.5)
         if count >= review:
-            fresh = ess if ensemble.fresh == count else diagnose(watched[:, -ensemble.fresh :])[0]
+            fresh = diagnose(watched[:, -ensemble.fresh :, slowest])[0]
             mixing = np.nan_to_num(fresh, nan=1).min() / (ensemble.fresh * rule.chains)
             if ensemble.tunings > 2 and needed > STUCK * rule.max_draws and not warned:
                 warned = True

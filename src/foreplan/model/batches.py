@@ -14,7 +14,7 @@ from foreplan.agents.arrays import Array
 from foreplan.model.design_matrix import DesignMatrix
 from foreplan.model.observations import Observations
 
-BATCH, FEWEST = 120_000, 5
+BATCH, FEWEST = 240_000, 3
 """Action values in one batch, and the number of batches from which splitting pays."""
 
 OfBatch = Callable[[Observations, DesignMatrix, Array, Array], tuple[Array, Array]]

@@ -29,11 +29,11 @@ class DesignMatrix(NamedTuple):
 
         The nth depth after the first gets n times its block's intercept.
         """
-        terms: dict[Parameter, list[Array]] = {parameter: [] for parameter in self.agent.parameters}
+        terms: dict[Parameter, list[Array]] = {parameter: [] for parameter in self.owner}
         for index, (parameter, column) in enumerate(zip(self.owner, self.column, strict=True)):
             terms[parameter].append(z[index] * column)
         for times, parameter in enumerate(() if self.block is None else self.agent.depth_odds, 1):
-            terms[parameter].append(times * u[self.block])
+            terms.get(parameter, []).append(times * u[self.block])
         return {parameter.name: parameter.natural(xp, total(summands)) for parameter, summands in terms.items()}
 
     def quirks(self, xp: Any, u: Array) -> list[tuple[Array, ...]]:
