@@ -48,6 +48,7 @@ def depth_probabilities(xp: Any, agent: Agent, values: Values) -> list[Array]:
 def plan_prior(xp: Any, agent: Agent, horizon: int, values: Values) -> PlanPrior:
     """A block is played under `spent` with the probability `commit`, and else under `carry`."""
     plans, by_depth = possible_plans(agent, horizon), depth_probabilities(xp, agent, values)
+    by_depth = list(map(xp.widen, by_depth)) if hasattr(xp, "widen") else by_depth
     chances = [by_depth[agent.depths.index(plan.depth)] for plan in plans]
     for index, plan in enumerate(plans):
         if plan.rule:

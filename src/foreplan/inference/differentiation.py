@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.extend.core import ClosedJaxpr, Literal, jaxpr_as_fun
 
 from foreplan.inference.hierarchy import Array
@@ -20,16 +21,28 @@ def _junction(one: Array, array: Array) -> Array:
     return array
 
 
+@jax.custom_vjp
+def _widen(row: Array, column: Array) -> Array:
+    return jnp.broadcast_to(column, (len(column), len(row)))
+
+
+def row_sums(array: Array) -> Array:
+    """As a matrix product, which is many times quicker than a reduction."""
+    return array @ jnp.ones(array.shape[-1], array.dtype)
+
+
+_widen.defvjp(lambda row, column: (_widen(row, column), None), lambda _, rows: (None, row_sums(rows)[:, None]))
 _varying_as.defjvp(lambda primals, tangents: (_varying_as(*primals), tangents[1]))
 _junction.defvjp(lambda one, array: (array, one), lambda one, derivative: (None, derivative / one))
 
 
 class Differentiating:
-    """`jax.numpy`, for code that is about to be differentiated."""
+    """`jax.numpy`, for code that is about to be differentiated and whose arrays broadcast to `shape`."""
 
     plain = jnp
 
-    def __init__(self, any_input: Array) -> None:
+    def __init__(self, shape: tuple[int, ...], any_input: Array) -> None:
+        self._shape = shape
         self._one = 1.0 * (any_input.ravel()[0] == any_input.ravel()[0])  # which the compiler cannot foresee
 
     def __getattr__(self, name: str) -> Any:
@@ -42,6 +55,10 @@ class Differentiating:
     def varying_as(self, value: Array, other: Array) -> Array:
         """`value`, with the derivative of `other`."""
         return _varying_as(value, other) if isinstance(other, jax.Array) else value
+
+    def widen(self, array: Array) -> Array:
+        """Copy a column along the rows at once, so that its derivative is summed once and not for each use."""
+        return _widen(jnp.zeros(self._shape[1]), array) if np.shape(array) == (self._shape[0], 1) else array
 
     def junction(self, array: Array) -> Array:
         """Marks an array whose derivative many others share.

@@ -38,7 +38,7 @@ class Hierarchy(NamedTuple):
     item_spread: Array  # (S, U), ones and zeros
 
     def entry_means(self, coefficients: Array) -> Array:
-        return (self.entry * coefficients) @ self.design
+        return self.entry @ (coefficients[:, None] * self.design)
 
     def entry_spreads(self, spreads: Array) -> Array:
         by_class = self.spread @ spreads
@@ -46,7 +46,7 @@ class Hierarchy(NamedTuple):
 
     def by_coefficient(self, weights: Array, power: int = 1) -> Array:
         """Sum an array (K, N) over participants for each coefficient, weighted by a power of its column."""
-        return ((weights @ (self.design**power).T) * self.entry).sum(0)
+        return ((self.entry.T @ weights) * self.design**power).sum(1)
 
     def by_coefficients(self, matrices: np.ndarray) -> np.ndarray:
         """Likewise from (N, K, K) to (P, P)."""
