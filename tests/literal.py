@@ -2,12 +2,15 @@
 
 import math
 from collections import defaultdict
+from contextlib import contextmanager
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from foreplan.data import Study
+from foreplan.model import gathering
 from foreplan.model.appraisal import python_scan
 from foreplan.model.regression import make_regression
 from foreplan.model.whole import make_model, mixture_at
@@ -198,3 +201,18 @@ def joint_probabilities(agent, values, trials):
             past["missed"] |= outcome.probability < max(p for _, p, _ in transition.outcomes)
         past["last_action"] = row["action"]
     return np.array(blocks).sum(-1)
+
+
+@contextmanager
+def preferring(trees, unrolled):
+    """Steer how the library works out action values."""
+    favour = 1e9 if trees else 0
+    choices = {"TREE_FAVOUR": favour, "UNROLLED_TREE_FAVOUR": favour, "UNROLLED": 1000 * unrolled}
+    with patch.multiple(gathering, **choices):
+        yield
+
+
+def path_of(observations):
+    if observations.table:
+        return "unrolled" if observations.table.unrolled else "stacked" if observations.problem is None else "problems"
+    return "trees" if observations.trees else "known"

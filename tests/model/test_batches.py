@@ -8,8 +8,7 @@ import pytest
 
 import foreplan
 from foreplan.agents import make_agent
-from foreplan.inference.compiler import to_device
-from foreplan.inference.leapfrog import Dynamics
+from foreplan.inference.compiler import bind, single
 from foreplan.model.batches import BATCH
 from foreplan.model.gradient import likelihood_of
 from foreplan.model.regression import make_regression
@@ -25,7 +24,7 @@ def shared_design():
 
 
 def separate_designs():
-    return literal.random_study(literal.random_task(1), 1, people=PEOPLE)
+    return literal.random_study(literal.random_task(1, actions=2), 1, (1, 2), PEOPLE)
 
 
 @pytest.mark.slow
@@ -38,15 +37,20 @@ def separate_designs():
         (separate_designs, "learning+lapse", 5),
     ],
 )
-def test_batches_change_no_density_or_gradient(make_study, strategy, batches):
+def test_batches_change_no_likelihood_or_gradient(make_study, strategy, batches):
     study = make_study()
     study = replace(study, trials=study.trials.assign(x=study.trials["block"] ** 0.5))
     more = ["kappa ~ 1"] * strategy.startswith("discounted")
-    model = make_model(make_agent(study.task, strategy, 3), make_regression(study, ["depth ~ x", *more], ["kappa"]), {})
-    prior, results = model.population.hierarchy, []
+    model = make_model(
+        make_agent(study.task, strategy, study.blocks["steps"].max()),
+        make_regression(study, ["depth ~ x", *more], ["kappa"]),
+        {},
+    )
+    rng, results = np.random.default_rng(0), []
+    z, u = (
+        single(rng.normal(0, 0.5, like.shape)) for like in (model.population.spread_of, model.population.item_spread)
+    )
     for size in (1, batches * BATCH):
-        dynamics = Dynamics(prior, likelihood_of(model._replace(observations=model.observations._replace(size=size))))
-        position = np.random.default_rng(0).normal(0, 0.5, len(dynamics.unit.scale))
-        state = dynamics.state_at(to_device(dynamics.unit), position)
-        results.append(np.concatenate([state.gradient, state.terms, state.unknowns]))
+        scores, data, _ = likelihood_of(model._replace(observations=model.observations._replace(size=size)))
+        results.append(np.concatenate(list(map(np.ravel, bind(scores, data)(z, u)))))
     np.testing.assert_allclose(*results, rtol=1e-4, atol=1e-4)

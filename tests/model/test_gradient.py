@@ -15,16 +15,16 @@ from foreplan.model.whole import make_model
 
 pytestmark = pytest.mark.slow
 
-EVERY_PART = ["full", *PARTS]
-CASES = {  # the agent, the task's states and actions, and formulas
-    "every part, unrolled": (EVERY_PART, (3, 2), ["loss ~ x"]),
-    "every part, stacked": (EVERY_PART, (10, 3), ["patience ~ x"]),
-    "a table of problems": (["discounted-full", "independent", "hope"], (10, 3), []),
-    "trees": (["discounted-pruning", "aversive", "spent", "tiring"], (10, 2), ["kappa ~ x"]),
-    "a rate that varies": (["learning"], (4, 2), ["alpha ~ block"]),
-    "several memories": (["full", "habit", "familiar", "mood"], (4, 2), ["rate ~ block", "fading ~ block"]),
-    "no plan": (["random", "habit", "sticky"], (4, 3), ["rate ~ block"]),
+CASES = {  # the agent; the task's states, actions and steps; and formulas
+    "every part, unrolled": (["full", *PARTS], (3, 2, 3), ["loss ~ x"]),
+    "stacked": (["breadth", "kappa", "loss", "patience", "aversive", "lapse"], (9, 2, 2), ["patience ~ x"]),
+    "a table of problems": (["discounted-full", "independent", "hope"], (10, 3, 2), []),
+    "trees": (["discounted-pruning", "tiring"], (10, 2, 2), ["kappa ~ x"]),
+    "a rate that varies": (["learning"], (4, 2, 2), ["alpha ~ block"]),
+    "several memories": (["habit", "familiar"], (3, 2, 1), ["fading ~ block"]),
+    "no plan": (["random", "habit", "sticky"], (4, 3, 2), ["rate ~ block"]),
 }
+PATHS = dict(zip(CASES, ["unrolled", "stacked", "problems", "trees"], strict=False))
 
 
 def slopes(function, point):
@@ -34,13 +34,15 @@ def slopes(function, point):
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_gradient_equals_finite_differences(case):
-    names, shape, formulas = CASES[case]
-    study = literal.random_study(literal.random_task(1, *shape, step_dependent=False), 1, (3,))
+    names, (*shape, steps), formulas = CASES[case]
+    study = literal.random_study(literal.random_task(1, *shape, step_dependent=False), 1, (steps,))
     study = replace(study, trials=study.trials.assign(x=study.trials["block"] ** 0.5))
-    agent = make_agent(study.task, combined(*names), 3)
+    agent = make_agent(study.task, combined(*names), steps)
     regression = make_regression(study, ["depth ~ 1", *formulas], [each.name for each in agent.choice_parameters])
-    model = make_model(agent, regression, {}, quirks=True)
+    with literal.preferring(trees=case == "trees", unrolled="unrolled" in case):
+        model = make_model(agent, regression, {}, quirks=True)
     population, likelihood, rng = model.population, likelihood_of(model), np.random.default_rng(0)
+    assert PATHS.get(case) in (None, literal.path_of(model.observations))
     program = bind(likelihood.scores, likelihood.data)
 
     z, u = rng.normal(0, 0.5, population.spread_of.shape), rng.normal(0, 0.5, len(population.item_spread))

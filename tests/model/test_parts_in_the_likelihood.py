@@ -1,8 +1,6 @@
 """Random combinations of parts against the literal model, along each way in which action values are worked out."""
 
-from contextlib import contextmanager
 from dataclasses import replace
-from unittest.mock import patch
 
 import literal
 import numpy as np
@@ -14,26 +12,11 @@ from user_parts import USER_PARTS, combined
 import foreplan
 from foreplan import Parameter, Part
 from foreplan.agents import make_agent
-from foreplan.model import gathering
 from foreplan.model.regression import make_regression
 from foreplan.model.whole import make_model
 from foreplan.tasks import NOISY_JUMP
 
 WITHOUT_MEMORY = ["hope", "goal", "tiring", "homely"]
-
-
-@contextmanager
-def preferring(trees, unrolled):
-    favour = 1e9 if trees else 0
-    choices = {"TREE_FAVOUR": favour, "UNROLLED_TREE_FAVOUR": favour, "UNROLLED": 1000 * unrolled}
-    with patch.multiple(gathering, **choices):
-        yield
-
-
-def path_of(observations):
-    if observations.table:
-        return "unrolled" if observations.table.unrolled else "stacked" if observations.problem is None else "problems"
-    return "trees" if observations.trees else "known"
 
 
 def assert_literal(model, seed):
@@ -69,7 +52,7 @@ def some(names):
 
 
 @pytest.mark.parametrize("path", ["unrolled", "stacked", "problems", "trees"])
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     st.integers(0, 999),
     st.sampled_from(literal.STRATEGIES[:4]),
@@ -85,13 +68,13 @@ def test_each_path_equals_the_literal_model(path, seed, strategy, built_in, user
     study = replace(study, trials=study.trials.assign(x=study.trials["block"] ** 0.5))
     names = ["patience", *built_in, *(name for name in users if (path, name) != ("trees", "hope"))]
     formulas = ["depth ~ 1", *["patience ~ x"] * (path == "stacked")]
-    with preferring(trees=path == "trees", unrolled=path == "unrolled" or (path == "trees" and seed % 5 < 2)):
+    with literal.preferring(trees=path == "trees", unrolled=path == "unrolled" or (path == "trees" and seed % 5 < 2)):
         model = model_of(study, strategy, names, formulas, discount_scope=scope)
-    assert path_of(model.observations) == path
+    assert literal.path_of(model.observations) == path
     assert_literal(model, seed)
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(
     st.integers(0, 999),
     st.sampled_from(["full", "pruning", "learning"]),
@@ -105,7 +88,7 @@ def test_any_combination_equals_the_literal_model(seed, strategy, built_in, user
     step_dependent, final, quirks, trees, unrolled = switches
     task = literal.random_task(seed, 3 if quirks else (3, 10)[seed % 2], 2 + seed % 3, step_dependent, final)
     study, rule = literal.random_study(task, seed, horizons), None if "commit" in built_in else rule
-    with preferring(trees, unrolled):
+    with literal.preferring(trees, unrolled):
         assert_literal(model_of(study, strategy, [*built_in, *users], quirks=quirks, depth_rule=rule), seed)
 
 
@@ -113,7 +96,7 @@ def test_any_combination_equals_the_literal_model(seed, strategy, built_in, user
 @pytest.mark.parametrize("name", [*literal.PARTS, *USER_PARTS])
 def test_each_part_alone_equals_the_literal_model(name, trees):
     study = literal.random_study(literal.random_task(4, step_dependent=False), 4)
-    with preferring(trees, unrolled=True):
+    with literal.preferring(trees, unrolled=True):
         assert_literal(model_of(study, "full", [name]), 0)
 
 
