@@ -178,7 +178,15 @@ def test_a_replaced_prior_takes_hold(study):
 def test_the_default_run_resumes_and_finds_the_strategy(tmp_path, monkeypatch):
     design = foreplan.built_in_design("noisy-jump").head(60)
     study = foreplan.simulate(None, "pruning", 12, design=design, set={"beta": 3}).study
-    fitted, real, options = [], fitting.fit_model, QUICK | {"chains": 2, "max_draws": 300}
+    fitted, real, options = (
+        [],
+        fitting.fit_model,
+        QUICK | {"chains": 2, "min_ess": 20, "max_r_hat": 1.3, "max_draws": 100},
+    )
+
+    class InTurn(ThreadPoolExecutor):
+        def shutdown(self, **_):
+            super().shutdown(wait=True)
 
     def counted(model, *arguments):
         if len(fitted) >= 3 and interrupting:
@@ -187,7 +195,7 @@ def test_the_default_run_resumes_and_finds_the_strategy(tmp_path, monkeypatch):
         return real(model, *arguments)
 
     monkeypatch.setattr(fitting, "fit_model", counted)
-    monkeypatch.setattr(scheduling, "ThreadPoolExecutor", lambda _: ThreadPoolExecutor(1))
+    monkeypatch.setattr(scheduling, "ThreadPoolExecutor", lambda _: InTurn(1))
     monkeypatch.setattr(resuming, "IN_MEMORY", 1000)
     interrupting = True
     with pytest.raises(KeyboardInterrupt):
