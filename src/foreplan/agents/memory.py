@@ -14,7 +14,6 @@ from foreplan.agents.parts import Event, Values
 from foreplan.errors import InputError
 from foreplan.tasks import Successors
 
-REWARD_TOLERANCE = 1e-6
 FEW_CELLS = 16
 """Up to so many, selecting among them compiles to quicker code than a gather."""
 
@@ -115,10 +114,7 @@ def recognise(rules: Successors, cell: tuple, next_state: np.ndarray, gain: np.n
     """
     at = (cell[0], rules.rule_step(cell[1]), *cell[2:])
     ends, chances, rewards = rules.next_state[at], rules.probability[at], rules.reward[at]
-    gap = np.abs(rewards - (gain + rules.cost[at])[..., None])
-    possible = (
-        (chances > 0) & ((ends == next_state[..., None]) | (next_state[..., None] < 0)) & ~(gap > REWARD_TOLERANCE)
-    )
+    possible = rules.possible(at, next_state, gain)
     first, sure = possible.argmax(-1), possible.sum(-1) == 1
 
     def agreed(array: np.ndarray, otherwise: float) -> np.ndarray:

@@ -12,6 +12,7 @@ from foreplan.agents.arrays import compact
 from foreplan.agents.choice import advantages, choice_logits, make_choice
 from foreplan.agents.defaults import distinct_strategies
 from foreplan.agents.mind import Mind
+from foreplan.agents.parts import Summand
 from foreplan.agents.planner import build_table
 from foreplan.agents.world import World, make_world
 from foreplan.errors import InputError
@@ -59,11 +60,10 @@ def batches(task: Task, blocks: pd.DataFrame) -> Iterator[Batch]:
         yield Batch(rows, steps, described.iloc[rows], *compile_blocks(task, described.iloc[rows]), start[rows])
 
 
-def usual_strategies(task: Task, blocks: pd.DataFrame, usual: Sequence[str]) -> list[str]:
-    """Those that a fit would try by default, less the ones that learn, which have no policy."""
-    return [name for name in distinct_strategies(task, blocks, usual) if not make_agent(task, name, 1).remembers] or [
-        "full"
-    ]
+def usual_strategies(task: Task, blocks: pd.DataFrame, usual: Sequence[str]) -> list[str | Summand]:
+    """Those that a fit would try by default, less the ones that learn or do not plan: they have no policy by depth."""
+    agents = [(given, make_agent(task, given, 1)) for given in distinct_strategies(task, blocks, usual)]
+    return [given for given, agent in agents if agent.strategy.plans and not agent.remembers] or ["full"]
 
 
 def make_policy(agent: Agent, values: Values, batch: Batch) -> Policy:

@@ -89,7 +89,8 @@ def appraise(xp: Any, scan: Callable, observations: Observations, values: Values
         [None] * len(observations.steps) if history is None else _memories(xp, scan, observations, history, values)
     )
     for step in observations.steps if agent.strategy.plans else ():
-        mind = observations.mind(values, None if history is None else memories[step][:, None])
+        has_nodes = history and not (observations.table and observations.table.unrolled)
+        mind = observations.mind(values, memories[step][:, None] if has_nodes else memories[step])
         if observations.table and (solve is None or history):
             solve = observations.table.solve(xp, mind)
         for look_ahead in observations.look_aheads(step):

@@ -120,7 +120,7 @@ def _with_planner(
 ) -> Observations:
     """Add the trees or the table, whichever is cheaper for a planner that has these parameters."""
     agent, (problems, _, states, actions), (people, slots) = observations.agent, world.rules.cost.shape, state.shape[1:]
-    unrolled = bool(parameters) and not agent.remembers and states <= FUSED_STATES and agent.depths[-1] <= FUSED_STEPS
+    unrolled = bool(parameters) and states <= FUSED_STATES and agent.depths[-1] <= FUSED_STEPS
     unrolled = unrolled and len(observations.decisions) > 1 and world.rules.cost.shape[1] == 1
     favour = UNROLLED_TREE_FAVOUR if unrolled else TREE_FAVOUR
     if (
@@ -141,7 +141,7 @@ def _with_planner(
     sizes.require_size(agent.task.name, planned, sizes.PLANNED_VALUES, f"values to plan for {agent.name}", SMALLER)
     table = build_table(agent, world, problem if observations.problem is None else np.arange(problems)[None], unrolled)
     return observations._replace(
-        table=table, states=tuple(state if unrolled else state[:, None]), size=observations.size + planned
+        table=table, states=tuple(map(compact, state) if unrolled else state[:, None]), size=observations.size + planned
     )
 
 
