@@ -100,3 +100,10 @@ def test_a_memory_learns_from_a_known_reward_and_not_from_an_unknown_one():
     bold = Part("bold", memory=earnings, feature=lambda situation, action, values: action * situation.memory[0])
     study = read(*([("dry", "dare", None, reward)] for reward in (1.5, None, -4.5, None)))
     assert log_likelihoods(study, "random" + bold) == pytest.approx(np.log(logistic(np.array([0, 2, 2, -2]))))
+
+
+def test_a_state_may_be_left_out_only_where_it_is_known():
+    study = read([("dry", "dare", "wet", 1.5), (None, "stop", "out", 1)])
+    assert list(study.trials["state"]) == ["dry", "wet"]
+    with pytest.raises(InputError, match="step 2: the state is missing"):
+        read([("dry", "dare", None, 1.5), (None, "stop", "out", 1)])

@@ -9,13 +9,16 @@ import foreplan
 from foreplan.cli import options as shared
 from foreplan.cli.options import option
 
+DEFAULT = "Default: the first that the task names, or else discounted-pruning."
+
 
 def simulate(
     out: shared.Out,
     task: shared.TaskName = None,
-    strategy: Annotated[str, option(f"random, {shared.STRATEGIES}", "NAME")] = "discounted-pruning",
+    strategy: Annotated[str | None, option(f"random, {shared.STRATEGIES} {DEFAULT}", "NAME")] = None,
     participants: Annotated[int, option("The number of agents.")] = 30,
     design: Annotated[Path | None, option("The blocks to play. Default: the task's built-in design.", "FILE")] = None,
+    random_blocks: Annotated[int | None, option("Give each agent so many random blocks of its own.", "N")] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="Fix a parameter, as in beta=3 or depth=2.", metavar="NAME=VALUE")
     ] = None,
@@ -29,11 +32,14 @@ def simulate(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Let agents play a task, and write their trials and true parameters."""
+    from foreplan.data.study import some_of
+
     simulation = foreplan.simulate(
         task,
         strategy,
         participants,
         design=design,
+        random_blocks=random_blocks,
         set=shared.assignments("--set", settings),
         effect=shared.assignments("--effect", effect),
         depth_rule=depth_rule,
@@ -42,4 +48,9 @@ def simulate(
         seed=seed,
     )
     simulation.save(out, overwrite)
-    print(f"Wrote {participants} participants × {len(simulation.design)} blocks to {out / 'trials.csv'}")
+    steps = simulation.design["steps"].value_counts(normalize=True).sort_index()
+    lengths = some_of((f"{length} ({share:.0%})" for length, share in steps.items()), most=12)
+    print(f"Strategy: {simulation.participants['strategy'][0]}")
+    print(f"Design: {simulation.origin}\nSteps in a block: {lengths}")
+    blocks = random_blocks or len(simulation.design)
+    print(f"Wrote {participants} participants × {blocks} blocks to {out / 'trials.csv'}")

@@ -33,7 +33,7 @@ def describe(study: Study) -> list[str]:
     rules, _ = compile_blocks(study.task, blocks)
     costs = []
     for index, name in enumerate(study.task.actions):
-        amounts = np.unique(rules.cost[..., index][rules.available[..., index]])
+        amounts = np.unique(rules.cost[..., index][rules.available[..., index] & ~rules.final])
         costs.append(f"{name} {some_of((f'{amount:g}' for amount in amounts), ' or ')}")
     lines.append(f"Costs: {', '.join(costs) if rules.cost.any() else 'none'}")
     if study.unnamed:

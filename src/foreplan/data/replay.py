@@ -19,12 +19,12 @@ def replay(task: Task, trials: pd.DataFrame, log: np.ndarray) -> tuple[pd.DataFr
     block, step, steps, action = (trials[name].to_numpy() for name in ("block", "step", "steps", "action"))
     opens = np.r_[True, (log[1:] != log[:-1]) | (block[1:] != block[:-1])]
     firsts, block_of = np.flatnonzero(opens), np.cumsum(opens) - 1
-    state, landed = _complete_states(trials["state"].to_numpy(), action, trials["next_state"].to_numpy(), opens)
+    blocks = trials[["steps", *task.column_names]].iloc[firsts]
+    rules, problem = compile_blocks(task, blocks)
+    state, landed = _complete_states(rules, problem[block_of], trials, opens)
     expected_step = np.where(opens, 1, np.roll(step, 1) + 1)
     arrived = np.where(opens, -1, np.roll(landed, 1))
 
-    blocks = trials[["steps", *task.column_names]].iloc[firsts]
-    rules, problem = compile_blocks(task, blocks)
     rule = (problem[block_of], rules.rule_step(step - 1), state, action)
     reward = trials["reward"].to_numpy() if "reward" in trials else np.full(len(trials), np.nan)
     reached, paid = rules.possible(rule, landed), rules.possible(rule, landed, reward)
@@ -79,15 +79,26 @@ def replay(task: Task, trials: pd.DataFrame, log: np.ndarray) -> tuple[pd.DataFr
 
 
 def _complete_states(
-    state: np.ndarray, action: np.ndarray, landed: np.ndarray, opens: np.ndarray
+    rules: Successors, problem: np.ndarray, trials: pd.DataFrame, opens: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """An action without a next state ended where the next step starts; a missed step without a state stays put."""
+    """An action ends where the next step starts, and a step starts where the last one ended, or was certain to.
+
+    Failing that, a missed step stays at the last state that is known.
+    """
+    step, state, action, landed = (
+        trials[name].to_numpy(copy=True) for name in ("step", "state", "action", "next_state")
+    )
     following = np.where(np.roll(opens, -1), -1, np.roll(state, -1))
     landed = np.where((landed < 0) & (action >= 0), following, landed)
-    idle = (state < 0) & (action < 0) & ~opens
-    state = np.where(idle, np.roll(landed, 1), state)
-    last_known = np.maximum.accumulate(np.where(idle & (state < 0), 0, np.arange(len(state))))
-    return state[last_known], landed
+    gaps = np.flatnonzero((state < 0) & ~opens)
+    for now in np.unique(step[gaps]):
+        rows = gaps[step[gaps] == now]
+        before = rows - 1
+        cell = (problem[before], rules.rule_step(step[before] - 1), state[before], action[before])
+        certain = (landed[before] < 0) & (action[before] >= 0) & np.isclose(rules.probability[*cell, 0], 1, 0, 1e-12)
+        landed[before] = np.where(certain, rules.next_state[*cell, 0], landed[before])
+        state[rows] = np.where((landed[before] < 0) & (action[rows] < 0), state[before], landed[before])
+    return state, landed
 
 
 def _only_end(rules: Successors, rule: tuple, possible: np.ndarray) -> np.ndarray:

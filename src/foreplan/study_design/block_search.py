@@ -1,6 +1,6 @@
 """The search for a design: draw many blocks, and keep an informative set that is fair to every condition."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -16,7 +16,7 @@ from foreplan.errors import InputError, require_whole
 from foreplan.study_design.block_scores import Scores, score_blocks, work
 from foreplan.study_design.block_types import by_condition
 from foreplan.study_design.exchange import Goal, select
-from foreplan.tasks import Task
+from foreplan.tasks import Block, Task
 
 STRATEGY_WEIGHT = 0.15
 """A design gives up 1.5% of its information about depth for 10% more about strategies."""
@@ -48,13 +48,31 @@ def draw_blocks(task: Task, count: int, rng: np.random.Generator) -> pd.DataFram
             f"The task {task.name} has no draw_block, so no design can be made for it. "
             "Add one, or give a design with --design (Python: design=)."
         )
-    return read_design(pd.DataFrame([task.draw_block(rng) for _ in range(count)]), task)[1]
+    blocks: list[Block] = []
+    while len(blocks) < count:
+        drawn = task.draw_block(rng)
+        run = drawn if isinstance(drawn, list) else [drawn]
+        if not run or not all(isinstance(block, Mapping) for block in run):
+            raise InputError(f"Task {task.name}: draw_block must return a dict or a list of them, not {drawn!r:.80}.")
+        blocks += run
+    return read_design(pd.DataFrame(blocks[:count]), task)[1]
 
 
 def draw_candidates(task: Task, count: int, rng: np.random.Generator) -> pd.DataFrame:
     """The distinct blocks among `count` random ones."""
     drawn = draw_blocks(task, count, rng)
     return drawn.drop_duplicates(drawn.columns.drop("block"), ignore_index=True)
+
+
+def condition_rows(task: Task, pool: pd.DataFrame, candidates: int) -> list[np.ndarray]:
+    """The rows of each level of the condition, in a pool that came from so many random blocks."""
+    levels = by_condition(task, pool)
+    if task.condition and (absent := [level for level in task.condition.levels if level not in levels]):
+        raise InputError(
+            f"None of {candidates:,} random blocks of {task.name} has {task.condition.name} {' or '.join(absent)}, so "
+            "no design can be balanced. Raise --candidates in foreplan design, or let draw_block make such blocks."
+        )
+    return list(levels.values()) or [np.arange(len(pool))]
 
 
 def search(
@@ -76,13 +94,7 @@ def search(
         candidates = max(min(int(budget // each), CANDIDATES), 2 * blocks, 100)
     require_within(require_whole("candidates", candidates, blocks), _most(each), "candidates", f"Task {task.name}")
     pool = draw_candidates(task, candidates, rng)
-    levels = by_condition(task, pool)
-    if task.condition and (absent := [level for level in task.condition.levels if level not in levels]):
-        raise InputError(
-            f"None of {candidates:,} random blocks of {task.name} has {task.condition.name} {' or '.join(absent)}, so "
-            "no design can be balanced. Raise --candidates in foreplan design, or let draw_block make such blocks."
-        )
-    groups = list(levels.values()) or [np.arange(len(pool))]
+    groups = condition_rows(task, pool, candidates)
     sizes = [len(share) for share in np.array_split(np.arange(blocks), len(groups))]
     stretch = np.ones(len(pool))
     for members, size in zip(groups, sizes, strict=True):

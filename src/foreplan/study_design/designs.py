@@ -1,27 +1,53 @@
-"""Each task's built-in design, which comes from the search."""
+"""Each task's built-in design: one that the search found, or else random blocks."""
 
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from foreplan.data import read_design
-from foreplan.study_design.block_search import BUDGET, search
+from foreplan.study_design.block_search import condition_rows, draw_blocks
 from foreplan.tasks import TASKS, Task, find_task
 
 BLOCKS = 144
+POOLS = (BLOCKS, 10 * BLOCKS, 100 * BLOCKS)
+"""How many blocks are drawn, in turn, until every condition has its share."""
 STORED = Path(__file__).with_name("built_in")
 """Holds what `foreplan design --task NAME --blocks 144 -o NAME.csv` writes, for tasks that come with the package."""
 
 
 def built_in_design(task: str | Task) -> pd.DataFrame:
-    """144 blocks, balanced over the task's condition: a stored design, or else the result of a brief search."""
+    """144 blocks, balanced over the task's condition: a stored design, or else the first that `draw_block` makes."""
     return _design(find_task(task)).copy()
+
+
+def built_in_origin(task: Task) -> str:
+    if _stored(task):
+        return f"the one that comes with {task.name}, whose blocks were chosen to tell depths and strategies apart"
+    return "random blocks, the same for everyone" + (f", balanced over {task.condition.name}" if task.condition else "")
+
+
+def _stored(task: Task) -> Path | None:
+    path = STORED / f"{task.name}.csv"
+    return path if TASKS.get(task.name) is task and path.is_file() else None
 
 
 @cache
 def _design(task: Task) -> pd.DataFrame:
-    stored = STORED / f"{task.name}.csv"
-    if TASKS.get(task.name) is task and stored.is_file():
-        return read_design(stored, task)[1]
-    return search(task, BLOCKS, budget=BUDGET / 80)
+    if path := _stored(task):
+        return read_design(path, task)[1]
+    shares = np.array_split(np.arange(BLOCKS), len(task.condition.levels) if task.condition else 1)
+    for count in POOLS:
+        pool = draw_blocks(task, count, np.random.default_rng(0))
+        sizes = pool[task.condition.name].value_counts() if task.condition else [count]
+        if len(sizes) == len(shares) and min(sizes) >= len(shares[0]):
+            break
+    chosen = [
+        np.resize(rows, len(share)) for rows, share in zip(condition_rows(task, pool, count), shares, strict=True)
+    ]
+    # Spreading each condition over the whole session keeps it apart from practice and fatigue.
+    place = np.concatenate(
+        [np.sort(np.random.default_rng(level).random(len(rows))) for level, rows in enumerate(chosen)]
+    )
+    return pool.iloc[np.concatenate(chosen)[place.argsort()]].reset_index(drop=True).assign(block=np.arange(BLOCKS) + 1)

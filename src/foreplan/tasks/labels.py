@@ -42,5 +42,8 @@ class Labelled:
         return self._final(block, self.states[state])
 
     def draw(self, rng: Any) -> Any:
-        block = self._draw(rng)
-        return {**block, "start": self.labels.get(block["start"], block["start"])}
+        def labelled(block: Any) -> Any:
+            return {**block, "start": self.labels.get(block["start"], block["start"])}
+
+        drawn = self._draw(rng)
+        return list(map(labelled, drawn)) if isinstance(drawn, list) else labelled(drawn)

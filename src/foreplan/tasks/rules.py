@@ -56,7 +56,8 @@ class Task(Definition):
     `rule(block, step, state, action)` returns the transition, or None where the action is unavailable. It sees the
     task's columns only. `step` counts from 0. A rule that reads it is asked about every step; `step_dependent` says so
     beforehand, which saves a first try. A block ends early in a state for which `final(block, state)` is true. `depths`
-    names the depths worth telling apart (None: all, up to the longest horizon). `draw_block` makes a random block.
+    names the depths worth telling apart (None: all, up to the longest horizon). `draw_block` makes a random block,
+    or a list of blocks that follow each other.
 
     With `sliding`, only a block's first step is played, and `steps` is how far one could look from there. `strategies`
     are the names, parts or sums of parts that a fit tries by default. `block_type` sorts blocks more finely than the
@@ -73,7 +74,7 @@ class Task(Definition):
     kinds: tuple[str, ...] = ()
     step_dependent: bool = False
     depths: tuple[int, ...] | None = None
-    draw_block: Callable[[np.random.Generator], Block] | None = None
+    draw_block: Callable[[np.random.Generator], Any] | None = None
     sliding: bool = False
     strategies: tuple[Any, ...] = ()
     block_type: Condition | None = None

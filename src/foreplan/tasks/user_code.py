@@ -99,14 +99,16 @@ def _load_again(source: Source, kind: type[Kind]) -> Kind:
 
 def explained(error: BaseException) -> str:
     """An exception in one sentence, with the last line of the user's code that it passed through."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_the_users(frame.filename)]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_the_users(frame)]
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     text = str(error).strip().partition("\n")[0].removesuffix(".")
     return f"{text if isinstance(error, InputError) else f'{type(error).__name__}: {text}'}{place}."
 
 
-def _is_the_users(file: str) -> bool:
-    path = Path(file)
+def _is_the_users(frame: traceback.FrameSummary) -> bool:
+    file, path = frame.filename, Path(frame.filename)
+    if (file, frame.name) == ("<string>", "__init__"):  # a dataclass's
+        return False
     return not (path.is_relative_to(_PACKAGE) or path.is_relative_to(Path(os.__file__).parent) or "-packages" in file)
 
 

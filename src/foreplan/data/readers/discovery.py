@@ -11,6 +11,7 @@ from foreplan.data.tables import sheets
 from foreplan.data.tables.sheets import WRITTEN_TABLE
 from foreplan.data.tables.trials import found_header
 from foreplan.errors import InputError
+from foreplan.manifests import MANIFEST
 from foreplan.tasks import Task
 
 RECORDINGS = (
@@ -56,7 +57,7 @@ def find_candidates(roots: Sequence[Path], task: Task | None) -> tuple[list[Cand
         reader = next((read for recognises, read in RECORDINGS if wanted and recognises(file.path, file.named)), None)
         if reader or (file.named and len(roots) == 1) or (wanted and _may_hold_data(file, task)):
             candidates.append(file._replace(reader=reader))
-        else:
+        elif file.path.name != MANIFEST:
             others.append(file.path)
     return candidates, others
 
