@@ -36,8 +36,8 @@ Keep = Annotated[list[str] | None, option("A further column to store and test. R
 SkipDamaged = Annotated[bool, flag("--skip-damaged", "Go on without damaged logs.")]
 
 STRATEGIES = (
-    "full, pruning, discounted-pruning, discounted-full, learning, or your own as FILE.py:NAME; "
-    "or a variant, as in pruning+spent+lapse."
+    "flexible, full, pruning, discounted-pruning, discounted-full, learning, or your own as FILE.py:NAME; "
+    "with parts or a depth rule, as in pruning+sticky+spent."
 )
 DepthRule = Annotated[str | None, option("carry (default), spent or independent.", "RULE")]
 DiscountScope = Annotated[str | None, option("tree (default) or choice.", "SCOPE")]

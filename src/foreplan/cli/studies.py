@@ -55,7 +55,7 @@ def fit(
     paths: shared.Paths,
     out: shared.Out,
     strategy: Annotated[
-        list[str] | None, option(f"{shared.STRATEGIES} Repeatable. Default: search for the best.", "NAME")
+        list[str] | None, option(f"{shared.STRATEGIES} Repeatable. Default: flexible and four more.", "NAME")
     ] = None,
     formula: Annotated[
         list[str] | None,
