@@ -4,15 +4,21 @@ A cold run has an empty compilation cache. The part `peer` needs the dependency 
 """
 
 import argparse
+import compileall
 import json
+import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+import pandas as pd
+import foreplan
 from processes import Measure, Processes, head
 
 PLAIN, HEADLINE = "depth ~ 1", "discounted-pruning"
+RELEASED = "f54581d"
 FIT = "import foreplan; assert foreplan.fit(foreplan.read({!r}), {!r}, {!r}, seed={}).converged"
 
 
@@ -20,6 +26,7 @@ FIT = "import foreplan; assert foreplan.fit(foreplan.read({!r}), {!r}, {!r}, see
 class Bench(Processes):
     shared: Path
     runs: int
+    participants: int
 
     def fits(self, data: Path, strategy: str, formula: str | None, cache: str | None = None) -> list[Measure]:
         """`read` and `fit` until the default stopping rule is met, with a new seed each time."""
@@ -86,12 +93,40 @@ def commands(bench: Bench) -> None:
     show("`demo`, cold", [bench.command("demo")])
 
 
-def search(bench: Bench) -> None:
-    head("whole process", "seconds", "MB")
-    show(
-        "`fit`, all browser logs, seven models, cold",
-        [bench.command("fit", bench.shared / "data/browser", "-o", "search")],
-    )
+def released(bench: Bench) -> None:
+    """Version 0.1 comes from the repository's history, and runs on the same libraries."""
+    archive = subprocess.run(["git", "archive", RELEASED, "src"], cwd=Path(__file__).parents[1], capture_output=True, check=True)
+    subprocess.run(["tar", "x"], input=archive.stdout, cwd=bench.scratch, check=True)
+    compileall.compile_dir(bench.scratch / "src", quiet=1)
+    logs = bench.shared / "data/browser"
+    head("the default run on all browser logs, cold", "seconds", "MB")
+    before = show("version 0.1", [bench.command("fit", logs, "-o", "before", source=bench.scratch / "src")])
+    now = show("this version", bench.whole(logs))
+    print(f"\nThis version takes {now / before:.2f} times as long.")
+
+
+def default_scale(bench: Bench) -> None:
+    head("simulated participants, the default run, cold", "seconds", "MB")
+    for count in (bench.participants, 10 * bench.participants):
+        data = bench.scratch / f"flexible-{count}"
+        played = "--task", "noisy-jump", "--strategy", "flexible", "--effect", "group=0.2"
+        bench.command("simulate", *played, "--participants", count, "--seed", count, "-o", data)
+        show(f"{count:,}", [bench.command("fit", data, "-o", f"default-{count}")])
+
+
+def cliffs(bench: Bench) -> None:
+    """Costs that must grow no faster than the job."""
+    head("`pruning`, read and fit, cold", "seconds", "MB")
+    for count in (100, 200, 400):
+        data = bench.scratch / f"own-{count}"
+        bench.command("simulate", "--task", "noisy-jump", "--participants", count, "--own-blocks", 144, "-o", data)
+        show(f"{count} participants with their own random blocks", bench.fits(data, "pruning", None))
+    trials = foreplan.simulate("noisy-jump", "pruning", 200).study.trials
+    for count in (2, 8, 24):
+        names, person = [f"x{index}" for index in range(count)], pd.factorize(trials["participant"])[0]
+        columns = dict(zip(names, np.random.default_rng(0).normal(size=(count, 200))[:, person], strict=True))
+        trials.assign(**columns).to_csv(data := bench.scratch / f"covariates-{count}.csv", index=False)
+        show(f"200 participants, {count} covariates", bench.fits(data, "pruning", f"depth ~ {' + '.join(names)}"))
 
 
 def scale(bench: Bench) -> None:
@@ -107,15 +142,16 @@ def scale(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peer, models, commands, search, scale)}
+    parts = {part.__name__: part for part in (peer, models, commands, released, scale, default_scale, cliffs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--shared", type=Path, default=Path(__file__).resolve().parents[2] / "shared")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--participants", type=int, default=140, help="the smaller study of default_scale")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.parts:
-            parts[name](Bench(Path(scratch), options.shared.resolve(), options.runs))
+            parts[name](Bench(Path(scratch), options.shared.resolve(), options.runs, options.participants))
 
 
 if __name__ == "__main__":

@@ -21,10 +21,10 @@ class Measure(NamedTuple):
 class Processes:
     scratch: Path
 
-    def measure(self, arguments: Iterable[object], cache: str | None = None) -> Measure:
-        """Run Python in a fresh process, with the named compilation cache or an empty one."""
+    def measure(self, arguments: Iterable[object], cache: str | None = None, source: Path | None = None) -> Measure:
+        """Run Python in a fresh process, with the named compilation cache or an empty one, and perhaps other code."""
         folder = self.scratch / cache if cache else tempfile.mkdtemp(dir=self.scratch)
-        environment = os.environ | {"XDG_CACHE_HOME": str(folder)}
+        environment = os.environ | {"XDG_CACHE_HOME": str(folder)} | ({"PYTHONPATH": str(source)} if source else {})
         environment.pop("JAX_COMPILATION_CACHE_DIR", None)
         with tempfile.TemporaryFile("w+") as output:
             began = time.perf_counter()
@@ -38,8 +38,8 @@ class Processes:
             output.seek(0)
             return Measure(seconds, usage.ru_maxrss / 1024, output.read())
 
-    def command(self, *arguments: object, cache: str | None = None) -> Measure:
-        return self.measure(["-c", "from foreplan.cli import main; main()", *arguments], cache)
+    def command(self, *arguments: object, cache: str | None = None, source: Path | None = None) -> Measure:
+        return self.measure(["-c", "from foreplan.cli import main; main()", *arguments], cache, source)
 
 
 def head(*columns: str) -> None:

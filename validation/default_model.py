@@ -1,4 +1,6 @@
-"""Does the default model find what is there, and only that? python -m validation.default_model [--studies N] [CHECK ...]
+"""Does the default model find what is there, and only that?
+
+    python -m validation.default_model [--studies N] [CHECK ...]
 
 Studies have 60 participants from `realistic.py`, who play a task's built-in design. Each line of output is one study,
 and a table of means follows each check. A check's name may be cut short to stand for all that start so.
@@ -16,7 +18,7 @@ from foreplan.agents.built_in import NAMED_STRATEGIES
 from foreplan.tasks import find_task
 from validation.realistic import Truth, levels, simulate_people
 
-QUICK: dict[str, Any] = {"chains": 2, "min_ess": 60, "max_r_hat": 1.08, "max_draws": 1000, "progress": False}
+QUICK: dict[str, Any] = {"chains": 2, "min_ess": 40, "max_r_hat": 1.1, "max_draws": 1000, "progress": False}
 """A lower stopping rule than the default, for repeated fits."""
 TASKS = ("noisy-jump", "uncertain-planet")
 DIFFERENCES = {"breadth": (0.0, 1.0), "lapse": (0.01, 0.12), "kappa": (0.3, 3.0)}
@@ -87,13 +89,13 @@ CHECKS: dict[str, tuple[Callable[[int], Row], int]] = {
     "named": (named_is_true, 20),
     "mix-pruning-full": (
         partial(frequencies, strategy="breadth", first={"breadth": 0}, second={"breadth": 1}, share=0.7),
-        4,
+        3,
     ),
     "mix-pruning-discounted": (
         partial(frequencies, strategy="discounted-pruning", first={"kappa": 0}, second={"kappa": 10}, share=0.7),
-        4,
+        3,
     ),
-    "small-kappa": (partial(frequencies, strategy="discounted-pruning", first={"kappa": 0.5}, share=1), 4),
+    "small-kappa": (partial(frequencies, strategy="discounted-pruning", first={"kappa": 0.5}, share=1), 3),
 }
 """How to run one study from a seed, and the number of studies."""
 

@@ -46,7 +46,7 @@ class Newcomers(NamedTuple):
     """For some entries of z: how they reach the parameters, the coefficients' weights on each, and their spreads."""
 
     design: DesignMatrix
-    weights: dict[int, np.ndarray]  # (coefficient, newcomer)
+    weights: dict[int, tuple[np.ndarray, np.ndarray]]  # which coefficients, and an array (coefficient, newcomer)
     spread_of: np.ndarray  # (entry, newcomer)
 
 
@@ -143,7 +143,7 @@ class Effects:
         means: dict[Mean, np.ndarray] = {}
         for setting, wanted in self.wanted.items():
             design, weights, spread_of = self._newcomers(setting, frozenset(mean.outcome for mean in wanted))
-            z = [coefficients @ weights[k] + noise[k] * spreads[:, spread_of[k]] for k in weights]
+            z = [coefficients[:, on] @ weight + noise[k] * spreads[:, spread_of[k]] for k, (on, weight) in weights.items()]
             values = design.values(np, z, u)
             for mean in wanted:
                 if mean.outcome == "depth":
@@ -175,5 +175,5 @@ class Effects:
             alike = np.unique(levels, return_index=True)[1][at[factor.variable]]
         owners = tuple(entry.parameter for entry in entries.values())
         design = DesignMatrix(agent, owners, tuple(column(entry.term, entry.column) for entry in entries.values()), ...)
-        of_entry = population.hierarchy.entry[..., None] > 0
-        return Newcomers(design, {k: weights * of_entry[k] for k in entries}, population.spread_of[:, alike])
+        of_entry = population.hierarchy.entry > 0
+        return Newcomers(design, {k: (of_entry[k], weights[of_entry[k]]) for k in entries}, population.spread_of[:, alike])

@@ -14,7 +14,7 @@ LENGTH, LONGEST = 1.7, 10
 """Of a trajectory, in posterior deviations. A quarter turn (1.57) would make a standard normal's draws independent."""
 WARM_UP, RESTART = (6, 5), (4, 3)
 """So many rounds of so many iterations tune the step size: at first, and after a retuning."""
-DIFFUSING = 0.06
+DIFFUSING = 0.04
 """The effective draws per draw below which trajectories are lengthened."""
 STUDIED = 200
 """The most draws from which a tuning is learnt."""
@@ -81,7 +81,7 @@ class Ensemble:
         self.at, widest = _corrected(at, positions, np.array([state.gradient for state in states]))
         # Along a direction that is still wide, chains diffuse: the gain goes with the square of the length.
         longer = self.length * np.clip(np.sqrt(DIFFUSING / mixing), 1, 1.5) if keep else LENGTH
-        self.length = float(min(max(LENGTH * widest**0.6, longer), LONGEST))
+        self.length = float(min(max(LENGTH * widest**0.3, longer), LONGEST))
         self.target = (1 + self.target) / 2 if keep and not smooth else self.target
         self.stretches = self.stretches if keep and smooth else []
         latest = unknowns[-len(self.chains) :]
