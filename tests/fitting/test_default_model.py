@@ -1,0 +1,105 @@
+"""Quick, seeded versions of `validation/default_model.py` and `validation/populations.py`."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import foreplan
+from foreplan.agents import make_agent
+from foreplan.analysis.selection import earn_a_share
+from foreplan.fitting.scheduling import fit_each
+from foreplan.inference.diagnostics import StoppingRule
+from foreplan.model.population import make_population
+from foreplan.model.regression import make_regression
+from foreplan.tasks import NOISY_JUMP
+from validation import default_model, populations
+from validation.realistic import simulate_people
+
+SMALL = {"participants": 30, "blocks": 96}
+
+
+@pytest.mark.slow
+def test_groups_that_differ_in_strategy_do_not_differ_in_depth():
+    truth = simulate_people("noisy-jump", 0, first={"breadth": 0}, second={"breadth": 1}, **SMALL)
+    fit, row = default_model.depth_effect(truth, 0, "group", truth.difference("group"))
+    breadth = default_model.effect(fit, "breadth", "group")
+    assert row["covered"] and abs(row["error"]) < 0.12 and row["block_sd_low"] < 0.05
+    assert 0 < breadth["low"] < 1 < breadth["high"]
+    assert any(line.startswith("That weight differs for group B against A") for line in fit.findings)
+    assert fit.comparison["frequency"].isna().all()
+    spreads = fit.population.set_index("parameter")
+    assert spreads.loc[["quirk_first", "quirk_later"], "estimate"].tolist() == pytest.approx([0.9, 1.2], abs=0.25)
+    assert len(fit.table("quirks")) == fit.run["models"][0]["quirks"]
+
+
+@pytest.mark.slow
+def test_a_planted_effect_and_a_spread_between_blocks_come_back():
+    truth = simulate_people("noisy-jump", 1, deeper=("noise", 0.4), block_sd=1.5, **SMALL)
+    _, row = default_model.depth_effect(truth, 1, "noise", truth.difference("noise"))
+    assert row["covered"] and row["estimate"] > 0.2 and row["block_sd_low"] > 0.3
+
+
+@pytest.mark.slow
+def test_a_mix_of_strategies_comes_back():
+    options = {"first": {"breadth": 0}, "second": {"breadth": 1}, "share": 0.7}
+    trials = simulate_people("noisy-jump", 2, strategy="breadth", **options, **SMALL).study.trials
+    fit = foreplan.fit(foreplan.read(trials.drop(columns="group")), ["flexible", "pruning", "full"], "depth ~ 1", **default_model.QUICK)
+    frequency = fit.comparison.set_index("strategy")["frequency"]
+    assert fit.winner == "flexible" and np.isnan(frequency["flexible"])
+    assert frequency["pruning"] == pytest.approx(0.7, abs=0.15)
+    assert "Of the named strategies, pruning comes closest." in fit.findings
+
+
+@pytest.mark.slow
+def test_people_who_keep_to_one_depth_converge_and_their_group_does_not_lean():
+    fit = foreplan.fit(populations.half_and_half(0, each=5, blocks=72), "pruning", "depth ~ group")
+    assert fit.converged
+    assert default_model.effect(fit, "depth", "group", "pruning")["estimate"] == pytest.approx(0, abs=0.08)
+
+
+@pytest.mark.slow
+def test_the_lapse_model_converges_with_clickers():
+    fit = foreplan.fit(populations.with_clickers(0, others=17, blocks=72), "pruning+lapse", "depth ~ 1")
+    assert fit.converged
+    assert set(fit.participants.query("at_chance")["participant"]) >= {"k1p001", "k1p002", "k2p001"}
+
+
+def test_a_twin_with_an_idle_parameter_takes_no_share_and_a_useful_one_does():
+    pruning = np.repeat([0.0, -20.0], [35, 15])
+    assert earn_a_share(np.c_[pruning, -20 - pruning, pruning + 0.01], [3, 3, 4]).tolist() == [True, True, False]
+    assert earn_a_share(np.c_[pruning, -20 - pruning, pruning + 0.5], [3, 3, 4]).all()
+
+
+def test_only_models_that_may_win_are_fitted_by_the_full_rule():
+    behind, rules = {"flexible": 0, "full": 0.05, "pruning": 5}, {}
+
+    def fit_one(agent, rule):
+        rules.setdefault(agent.name, []).append(rule.min_ess)
+        table = pd.DataFrame({"elpd": np.sin(np.arange(30) * len(agent.name)) - behind[agent.name]})
+        return SimpleNamespace(agent=agent, table=lambda _: table)
+
+    agents = [make_agent(NOISY_JUMP, name, 3) for name in behind]
+    fit_each(agents, fit_one, StoppingRule())
+    assert rules == {"flexible": [400], "full": [40, 400], "pruning": [40]}
+    rules.clear()
+    fit_each(agents[1:], fit_one, StoppingRule())
+    assert rules == {"full": [400], "pruning": [400]}
+
+
+def test_a_group_that_stops_early_gets_a_trend():
+    trials = foreplan.simulate("noisy-jump", "random", 6, effect={"group": 0}).study.trials
+    whole, early = (make_regression(foreplan.read(rows), [], []) for rows in (trials, trials.query("group == 'A' or block <= 50")))
+    assert [term[0].column for term in early.formulas["depth"][len(whole.formulas["depth"]) :]] == ["block"]
+    assert not whole.notes and early.notes[0].startswith("group is confounded with block order")
+
+
+def test_blocks_that_are_shared_by_chance_get_no_intercepts():
+    rng = np.random.default_rng(0)
+    pool = pd.DataFrame([NOISY_JUMP.draw_block(rng) for _ in range(2000)]).assign(step=1, steps=1, action="move", next_state=None)
+    rows = pool.rename(columns={"start": "state"}).iloc[rng.integers(len(pool), size=2000)]
+    study = foreplan.read(rows.assign(participant=np.arange(2000) // 10, block=np.arange(2000) % 10 + 1))
+    assert study.blocks.duplicated(NOISY_JUMP.column_names, keep=False).mean() > 0.5
+    population = make_population(make_agent(NOISY_JUMP, "flexible", 3), make_regression(study, [], []), {}, quirks=True)
+    assert not len(population.items.kind)
