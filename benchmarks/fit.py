@@ -14,8 +14,9 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-import foreplan
 from processes import Measure, Processes, head
+
+import foreplan
 
 PLAIN, HEADLINE = "depth ~ 1", "discounted-pruning"
 RELEASED = "f54581d"
@@ -95,7 +96,9 @@ def commands(bench: Bench) -> None:
 
 def released(bench: Bench) -> None:
     """Version 0.1 comes from the repository's history, and runs on the same libraries."""
-    archive = subprocess.run(["git", "archive", RELEASED, "src"], cwd=Path(__file__).parents[1], capture_output=True, check=True)
+    archive = subprocess.run(
+        ["git", "archive", RELEASED, "src"], cwd=Path(__file__).parents[1], capture_output=True, check=True
+    )
     subprocess.run(["tar", "x"], input=archive.stdout, cwd=bench.scratch, check=True)
     compileall.compile_dir(bench.scratch / "src", quiet=1)
     logs = bench.shared / "data/browser"
@@ -119,7 +122,7 @@ def cliffs(bench: Bench) -> None:
     head("`pruning`, read and fit, cold", "seconds", "MB")
     for count in (100, 200, 400):
         data = bench.scratch / f"own-{count}"
-        bench.command("simulate", "--task", "noisy-jump", "--participants", count, "--own-blocks", 144, "-o", data)
+        bench.command("simulate", "--task", "noisy-jump", "--participants", count, "--random-blocks", 144, "-o", data)
         show(f"{count} participants with their own random blocks", bench.fits(data, "pruning", None))
     trials = foreplan.simulate("noisy-jump", "pruning", 200).study.trials
     for count in (2, 8, 24):

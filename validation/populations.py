@@ -18,7 +18,9 @@ def joined(*kinds: tuple[int, str, dict[str, float]], seed: int, blocks: int = 1
     """So many people who prune, of each group and with these values."""
     design, tables = foreplan.built_in_design("noisy-jump").head(blocks), []
     for index, (count, group, values) in enumerate(kinds):
-        trials = foreplan.simulate(None, "pruning", count, design=design, set=values, seed=10 * seed + index).study.trials
+        trials = foreplan.simulate(
+            None, "pruning", count, design=design, set=values, seed=10 * seed + index
+        ).study.trials
         tables.append(trials.assign(participant=f"k{index}" + trials["participant"], group=group))
     return foreplan.read(pd.concat(tables, ignore_index=True))
 

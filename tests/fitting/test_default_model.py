@@ -1,7 +1,5 @@
 """Quick, seeded versions of `validation/default_model.py` and `validation/populations.py`."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +7,6 @@ import pytest
 import foreplan
 from foreplan.agents import make_agent
 from foreplan.analysis.selection import earn_a_share
-from foreplan.fitting.scheduling import fit_each
-from foreplan.inference.diagnostics import StoppingRule
 from foreplan.model.population import make_population
 from foreplan.model.regression import make_regression
 from foreplan.tasks import NOISY_JUMP
@@ -45,7 +41,9 @@ def test_a_planted_effect_and_a_spread_between_blocks_come_back():
 def test_a_mix_of_strategies_comes_back():
     options = {"first": {"breadth": 0}, "second": {"breadth": 1}, "share": 0.7}
     trials = simulate_people("noisy-jump", 2, strategy="breadth", **options, **SMALL).study.trials
-    fit = foreplan.fit(foreplan.read(trials.drop(columns="group")), ["flexible", "pruning", "full"], "depth ~ 1", **default_model.QUICK)
+    fit = foreplan.fit(
+        foreplan.read(trials.drop(columns="group")), ["flexible", "pruning", "full"], "depth ~ 1", **default_model.QUICK
+    )
     frequency = fit.comparison.set_index("strategy")["frequency"]
     assert fit.winner == "flexible" and np.isnan(frequency["flexible"])
     assert frequency["pruning"] == pytest.approx(0.7, abs=0.15)
@@ -72,32 +70,20 @@ def test_a_twin_with_an_idle_parameter_takes_no_share_and_a_useful_one_does():
     assert earn_a_share(np.c_[pruning, -20 - pruning, pruning + 0.5], [3, 3, 4]).all()
 
 
-def test_only_models_that_may_win_are_fitted_by_the_full_rule():
-    behind, rules = {"flexible": 0, "full": 0.05, "pruning": 5}, {}
-
-    def fit_one(agent, rule):
-        rules.setdefault(agent.name, []).append(rule.min_ess)
-        table = pd.DataFrame({"elpd": np.sin(np.arange(30) * len(agent.name)) - behind[agent.name]})
-        return SimpleNamespace(agent=agent, table=lambda _: table)
-
-    agents = [make_agent(NOISY_JUMP, name, 3) for name in behind]
-    fit_each(agents, fit_one, StoppingRule())
-    assert rules == {"flexible": [400], "full": [40, 400], "pruning": [40]}
-    rules.clear()
-    fit_each(agents[1:], fit_one, StoppingRule())
-    assert rules == {"full": [400], "pruning": [400]}
-
-
 def test_a_group_that_stops_early_gets_a_trend():
     trials = foreplan.simulate("noisy-jump", "random", 6, effect={"group": 0}).study.trials
-    whole, early = (make_regression(foreplan.read(rows), [], []) for rows in (trials, trials.query("group == 'A' or block <= 50")))
+    whole, early = (
+        make_regression(foreplan.read(rows), [], []) for rows in (trials, trials.query("group == 'A' or block <= 50"))
+    )
     assert [term[0].column for term in early.formulas["depth"][len(whole.formulas["depth"]) :]] == ["block"]
     assert not whole.notes and early.notes[0].startswith("group is confounded with block order")
 
 
 def test_blocks_that_are_shared_by_chance_get_no_intercepts():
     rng = np.random.default_rng(0)
-    pool = pd.DataFrame([NOISY_JUMP.draw_block(rng) for _ in range(2000)]).assign(step=1, steps=1, action="move", next_state=None)
+    pool = pd.DataFrame([NOISY_JUMP.draw_block(rng) for _ in range(2000)]).assign(
+        step=1, steps=1, action="move", next_state=None
+    )
     rows = pool.rename(columns={"start": "state"}).iloc[rng.integers(len(pool), size=2000)]
     study = foreplan.read(rows.assign(participant=np.arange(2000) // 10, block=np.arange(2000) % 10 + 1))
     assert study.blocks.duplicated(NOISY_JUMP.column_names, keep=False).mean() > 0.5

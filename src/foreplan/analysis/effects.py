@@ -143,7 +143,10 @@ class Effects:
         means: dict[Mean, np.ndarray] = {}
         for setting, wanted in self.wanted.items():
             design, weights, spread_of = self._newcomers(setting, frozenset(mean.outcome for mean in wanted))
-            z = [coefficients[:, on] @ weight + noise[k] * spreads[:, spread_of[k]] for k, (on, weight) in weights.items()]
+            z = [
+                coefficients[:, on] @ weight + noise[k] * spreads[:, spread_of[k]]
+                for k, (on, weight) in weights.items()
+            ]
             values = design.values(np, z, u)
             for mean in wanted:
                 if mean.outcome == "depth":
@@ -176,4 +179,6 @@ class Effects:
         owners = tuple(entry.parameter for entry in entries.values())
         design = DesignMatrix(agent, owners, tuple(column(entry.term, entry.column) for entry in entries.values()), ...)
         of_entry = population.hierarchy.entry > 0
-        return Newcomers(design, {k: (of_entry[k], weights[of_entry[k]]) for k in entries}, population.spread_of[:, alike])
+        return Newcomers(
+            design, {k: (of_entry[k], weights[of_entry[k]]) for k in entries}, population.spread_of[:, alike]
+        )

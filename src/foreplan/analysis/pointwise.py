@@ -18,6 +18,7 @@ from foreplan.model.whole import Model, mixture_at
 
 MAX_DRAWS = 1000
 FORECAST_DRAWS = 32
+"""The most; a short run gives one in thirty of its draws."""
 BATCH = 25
 """Draws that one thread sums up at a time."""
 BATCHES = 8
@@ -88,5 +89,5 @@ def expected_choices(model: Model, draws: Draw) -> np.ndarray:
     def predict(draw: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         return forecast(np, model.observations, model.mixture(*draw))
 
-    chosen = _evenly(draws, FORECAST_DRAWS)
+    chosen = _evenly(draws, min(FORECAST_DRAWS, max(draws.z[..., 0, 0].size // 30, 4)))
     return model.layout.collect(reduce(np.add, map(predict, chosen))) / len(chosen)

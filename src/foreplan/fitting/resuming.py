@@ -67,11 +67,14 @@ class KeptModel:
 
 
 def keep(fit: Callable[[], ModelResult]) -> KeptModel:
-    return_freed_memory()
     model = fit()
-    tables = {name: model.table(name) for name in MODEL_TABLES}
-    return_freed_memory()
-    return KeptModel(model.agent, model.record, model.centre, tables, netcdf(model.tree()))
+    tables, record = {name: model.table(name) for name in MODEL_TABLES}, model.record
+    is_large = 4 * record["chains"] * record["draws"] * model.centre.z.size > IN_MEMORY / 4
+    kept = KeptModel(model.agent, record, model.centre, tables, netcdf(model.tree()))
+    if is_large:  # collecting is slow
+        del model
+        return_freed_memory()
+    return kept
 
 
 def resumed(out: Path, study: Study, agent: Agent, settings: Any, fit: Callable[[], ModelResult]) -> ModelResult:
