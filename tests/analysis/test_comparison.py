@@ -39,10 +39,12 @@ def test_smoothed_leave_one_out_equals_arviz(seed, draws, parts):
 
 
 @pytest.mark.slow
-def test_leave_one_out_agrees_with_exact_refitting():
+def test_leave_one_out_agrees_with_exact_refitting(monkeypatch):
+    # With the usual 1,000 draws, a surprising block's Monte Carlo error is more than half the tolerance.
+    monkeypatch.setattr("foreplan.analysis.pointwise.MAX_DRAWS", 10_000)
     design = foreplan.built_in_design("noisy-jump").head(30)
     trials = foreplan.simulate(None, "pruning", 3, design=design).study.trials.drop(columns="reward")
-    fit = foreplan.fit(foreplan.read(trials), "pruning", "depth ~ 1", min_ess=1000)
+    fit = foreplan.fit(foreplan.read(trials), "pruning", "depth ~ 1", min_ess=3000)
     for row in fit.blocks.nsmallest(3, "elpd").itertuples():
         hidden = (trials["participant"] == row.participant) & (trials["block"] == row.block)
         without = foreplan.read(trials.assign(action=trials["action"].mask(hidden)))
