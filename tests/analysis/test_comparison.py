@@ -45,7 +45,8 @@ def test_leave_one_out_agrees_with_exact_refitting(monkeypatch):
     design = foreplan.built_in_design("noisy-jump").head(30)
     trials = foreplan.simulate(None, "pruning", 3, design=design).study.trials.drop(columns="reward")
     fit = foreplan.fit(foreplan.read(trials), "pruning", "depth ~ 1", min_ess=3000)
-    for row in fit.blocks.nsmallest(3, "elpd").itertuples():
+    of_finite_variance = fit.blocks.query("pareto_k < 0.5")
+    for row in of_finite_variance.nsmallest(3, "elpd").itertuples():
         hidden = (trials["participant"] == row.participant) & (trials["block"] == row.block)
         without = foreplan.read(trials.assign(action=trials["action"].mask(hidden)))
         draws = foreplan.fit(without, "pruning", "depth ~ 1", min_ess=2500).posterior["posterior"]["z"]

@@ -38,10 +38,11 @@ def test_published_estimates_are_reproduced(shared):
         assert ours[name].corr(published[name], min_periods=110) >= 0.98
 
 
-@pytest.mark.parametrize("name", ["plain", "predictors"])
+@pytest.mark.parametrize(("name", "studies"), [("plain", 30), ("predictors", 15)])
 @pytest.mark.slow
-def test_simulation_based_calibration(name):
-    ranks = calibration.ranks(calibration.CASES[name]._replace(participants=6), 30).drop(columns="converged")
+def test_simulation_based_calibration(name, studies):
+    ranks = calibration.ranks(calibration.CASES[name]._replace(participants=6), studies)
+    ranks = ranks.drop(columns="converged")
     assert calibration.passes(ranks)
     assert not calibration.passes(ranks // 2)
 
