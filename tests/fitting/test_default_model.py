@@ -21,7 +21,9 @@ def test_groups_that_differ_in_strategy_do_not_differ_in_depth():
     truth = simulate_people("noisy-jump", 0, first={"breadth": 0}, second={"breadth": 1}, **SMALL)
     fit, row = default_model.depth_effect(truth, 0, "group", truth.difference("group"))
     breadth = default_model.effect(fit, "breadth", "group")
-    assert row["covered"] and abs(row["error"]) < 0.12 and row["block_sd_low"] < 0.05
+    assert row["covered"]
+    assert abs(row["error"]) < 0.12
+    assert row["block_sd_low"] < 0.05
     assert 0 < breadth["low"] < 1 < breadth["high"]
     assert any(line.startswith("That weight differs for group B against A") for line in fit.findings)
     assert fit.comparison["frequency"].isna().all()
@@ -34,7 +36,9 @@ def test_groups_that_differ_in_strategy_do_not_differ_in_depth():
 def test_a_planted_effect_and_a_spread_between_blocks_come_back():
     truth = simulate_people("noisy-jump", 1, deeper=("noise", 0.4), block_sd=1.5, **SMALL)
     _, row = default_model.depth_effect(truth, 1, "noise", truth.difference("noise"))
-    assert row["covered"] and row["estimate"] > 0.2 and row["block_sd_low"] > 0.3
+    assert row["covered"]
+    assert row["estimate"] > 0.2
+    assert row["block_sd_low"] > 0.3
 
 
 @pytest.mark.slow
@@ -45,7 +49,8 @@ def test_a_mix_of_strategies_comes_back():
         foreplan.read(trials.drop(columns="group")), ["flexible", "pruning", "full"], "depth ~ 1", **default_model.QUICK
     )
     frequency = fit.comparison.set_index("strategy")["frequency"]
-    assert fit.winner == "flexible" and np.isnan(frequency["flexible"])
+    assert fit.winner == "flexible"
+    assert np.isnan(frequency["flexible"])
     assert frequency["pruning"] == pytest.approx(0.7, abs=0.15)
     assert "Of the named strategies, pruning comes closest." in fit.findings
 
@@ -76,7 +81,8 @@ def test_a_group_that_stops_early_gets_a_trend():
         make_regression(foreplan.read(rows), [], []) for rows in (trials, trials.query("group == 'A' or block <= 50"))
     )
     assert [term[0].column for term in early.formulas["depth"][len(whole.formulas["depth"]) :]] == ["block"]
-    assert not whole.notes and early.notes[0].startswith("group is confounded with block order")
+    assert not whole.notes
+    assert early.notes[0].startswith("group is confounded with block order")
 
 
 def test_blocks_that_are_shared_by_chance_get_no_intercepts():

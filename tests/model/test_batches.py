@@ -9,7 +9,7 @@ import pytest
 import foreplan
 from foreplan.agents import make_agent
 from foreplan.inference.compiler import bind, single
-from foreplan.model.batches import BATCH
+from foreplan.model.batches import BATCH, UNROLLED_FACTOR
 from foreplan.model.gradient import likelihood_of
 from foreplan.model.regression import make_regression
 from foreplan.model.whole import make_model
@@ -50,7 +50,8 @@ def test_batches_change_no_likelihood_or_gradient(make_study, strategy, batches)
     z, u = (
         single(rng.normal(0, 0.5, like.shape)) for like in (model.population.spread_of, model.population.item_spread)
     )
-    for size in (1, batches * BATCH):
+    unrolled = bool(model.observations.table and model.observations.table.unrolled)
+    for size in (1, batches * BATCH * UNROLLED_FACTOR**unrolled):
         scores, data, _ = likelihood_of(model._replace(observations=model.observations._replace(size=size)))
         results.append(np.concatenate(list(map(np.ravel, bind(scores, data)(z, u)))))
     np.testing.assert_allclose(*results, rtol=1e-4, atol=1e-4)
