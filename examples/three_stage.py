@@ -1,6 +1,7 @@
 """The three-stage task (Keramati and colleagues, 2016): plan both steps, or plan one and trust habit for the other.
 
-python examples/three_stage.py LAB.csv study && foreplan fit study --task examples/three_stage.py -o results
+python examples/three_stage.py LAB.csv study
+foreplan fit study --task examples/three_stage.py --formula "depth ~ group" -o results
 """
 
 import sys
@@ -31,14 +32,12 @@ def rule(block: Block, step: int, state: int, action: str) -> Transition:
 
 
 def learn(items: tuple, event: Event, values: Values) -> tuple:
-    """A reward is credited to the end that paid it, and to the habit that led there. All else fades."""
+    """The last reward is remembered for the end that paid it, and for the habit that led there. All else fades."""
     if event.step == 0:
         return items
     rewards, habits = (item * (1 - values["forget"]) for item in items)
-    end, taken, rate = event.next_state - END, (event.state - MIDDLE, event.action), values["rate"]
-    return rewards.add(end, rate * (event.reward - rewards[end])), habits.add(
-        taken, rate * (event.reward - habits[taken])
-    )
+    end, taken = event.next_state - END, (event.state - MIDDLE, event.action)
+    return rewards.add(end, event.reward - rewards[end]), habits.add(taken, event.reward - habits[taken])
 
 
 def best_habit(situation: Situation, values: Values) -> float:
@@ -48,7 +47,7 @@ def best_habit(situation: Situation, values: Values) -> float:
 
 habits = Part(
     "habits",
-    (Parameter("rate", "logit", Prior(0, 1.5, 1)), Parameter("forget", "logit", Prior(-1, 1.5, 1))),
+    (Parameter("forget", "logit", Prior(-1, 1.5, 1)),),
     memory=Memory(lambda hits: (np.zeros(4), np.zeros((2, 2))), learn),
     utility=lambda option, _: [option.situation.memory[0][state - END] for state in option.next_state],
     leaf=best_habit,
@@ -62,7 +61,7 @@ task = Task(
     final=lambda block, state: state >= END,
     reward_unit=0.2,
     draw_block=lambda rng: [{"steps": 2, "start": START, "paying": rng.integers(1, 5)}] * rng.integers(4, 10),
-    strategies=("full" + habits,),
+    strategies=(habits + "late",),
 )
 
 

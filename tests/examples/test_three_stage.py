@@ -6,7 +6,7 @@ import foreplan
 from examples import three_stage
 
 (AGENT,) = three_stage.task.strategies
-TRUTH = {"beta": 1.5, "theta": 0, "rate": 0.6, "forget": 0.2}
+TRUTH = {"beta": 1.5, "theta": 0, "late": -0.7, "forget": 0.2}
 
 
 def lab_table(depth):
@@ -17,7 +17,7 @@ def lab_table(depth):
     return second[["participant", "reward"]].assign(trial=first["block"], first=first["choice"], **rest)
 
 
-def by_hand(lab, depth, beta, rate, forget, theta):
+def by_hand(lab, depth, beta, late, forget, theta):
     total, odds = 0, np.array([[0.7, 0.3], [0.3, 0.7]])
     for _, rows in lab.groupby("participant"):
         rewards, habits = np.zeros((2, 2)), np.zeros((2, 2))
@@ -25,12 +25,15 @@ def by_hand(lab, depth, beta, rate, forget, theta):
             rows[["first", "middle", "second", "end", "reward"]].to_numpy(int) - 1
         ):
             planned = odds @ rewards
-            for q, choice in ((odds @ (planned if depth == 2 else habits).max(1), first), (planned[middle], second)):
+            for q, choice in (
+                (odds @ (planned if depth == 2 else habits).max(1), first),
+                (np.exp(late) * planned[middle], second),
+            ):
                 logits = beta * q / 0.2 + [0, theta]
                 total += logits[choice] - np.logaddexp(*logits)
             for table, cell in ((rewards, divmod(end, 2)), (habits, (middle, second))):
                 table *= 1 - forget
-                table[cell] += rate * (reward + 1 - table[cell])
+                table[cell] = reward + 1
     return total
 
 
