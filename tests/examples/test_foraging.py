@@ -1,3 +1,5 @@
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +8,8 @@ import pytest
 
 import foreplan
 from examples import foraging
+from foreplan.agents import make_agent
+from foreplan.tasks import find_task
 
 BOTH, PLANNING, HEURISTIC = foraging.task.strategies
 TRUTH = {"beta": 2, "theta": 0.3, "fear": 0.6}
@@ -36,6 +40,13 @@ def test_planning_and_the_heuristic_are_both_recovered(study, pooled):
 def test_a_design_is_judged_by_the_strategies_that_plan():
     scores = foreplan.evaluate_design(foreplan.built_in_design(foraging.task).head(4), foraging.task)
     assert [name for name in scores if name.startswith("separating:")] == ["separating:full+predator/full"]
+
+
+def test_the_tasks_parts_reach_another_process():
+    task = find_task(foraging.__file__)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        agent = pool.submit(make_agent, task, task.strategies[2], 5).result()
+    assert agent.added == make_agent(task, task.strategies[2], 5).added
 
 
 @pytest.mark.slow

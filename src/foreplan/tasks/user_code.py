@@ -4,7 +4,7 @@ import hashlib
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -26,11 +26,17 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Definition:
-    """A task or a strategy. One that was loaded from a file reaches other processes by being loaded there too."""
+    """A task or a part. One that was loaded from a file reaches other processes by being loaded there too.
+
+    So does a part among the strategies of such a task, which is then its `holder`.
+    """
 
     source: Source | None = field(default=None, init=False, compare=False, repr=False)
+    holder: Any = field(default=None, init=False, compare=False, repr=False)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if self.holder is not None:
+            return _held_part, (self.holder, _held(self.holder.strategies).index(self))
         return super().__reduce_ex__(protocol) if self.source is None else (_load_again, (self.source, type(self)))
 
 
@@ -72,7 +78,19 @@ def _marked(source: Source, module: ModuleType) -> Any:
     """A copy that knows its source. The original may be one that the file only imported."""
     definition = replace(getattr(module, source.variable))
     object.__setattr__(definition, "source", source)
+    for part in _held(getattr(definition, "strategies", ())):
+        object.__setattr__(part, "holder", definition)
     return definition
+
+
+def _held(summands: Iterable[Any]) -> list[Definition]:
+    """The parts in some names, parts and sums."""
+    found = ([each] if isinstance(each, Definition) else _held(getattr(each, "terms", ())) for each in summands)
+    return [part for parts in found for part in parts]
+
+
+def _held_part(task: Any, index: int) -> Definition:
+    return _held(task.strategies)[index]
 
 
 @cache
