@@ -24,7 +24,7 @@ def planning_sentences(comparison: pd.DataFrame, population: pd.DataFrame, effec
     rows = {(row.parameter, row.statistic): row for row in population[population["strategy"] == name].itertuples()}
     if mean := rows.get(("breadth", "mean")):
         sd = rows.get(("breadth", "sd"))
-        spread = f" People differ in that by a standard deviation of {100 * sd.estimate:.0f} points." if sd else ""
+        spread = f" People of one group differ in that by an sd of {100 * sd.estimate:.0f} points." if sd else ""
         yield (
             f"In planning, unlikely outcomes get {mean.estimate:.0%} of their true weight (95% interval {mean.low:.0%} "
             f"to {mean.high:.0%}), where 0% is pruning and 100% is planning in full.{spread}"
