@@ -9,7 +9,7 @@ import foreplan
 from foreplan.cli import app
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 COMMANDS = typer.main.get_command(app).commands
 
 

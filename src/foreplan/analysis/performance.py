@@ -49,7 +49,7 @@ def _payoffs(study: Study, trials: Indices, rules: Successors, cell: tuple) -> n
     chance = rules.probability[cell] * (
         (rules.next_state[cell] == landed) | (landed < 0) | (trials.action < 0)[:, None]
     )
-    known = (trials.next_state >= 0) | ((chance > 0).sum(1) == 1)
+    known = (trials.next_state >= 0) | ((chance == 0) | (rules.reward[cell] == rules.reward[cell][:, :1])).all(1)
     by_rule = np.where(known, np.average(rules.reward[cell], 1, chance) - rules.cost[cell], np.nan)
     return np.where(trials.action < 0, np.nan, np.where(np.isnan(logged := logged_gains(study)), by_rule, logged))
 

@@ -37,13 +37,13 @@ class Items(NamedTuple):
 
 
 def find_items(regression: Regression, has_depth: bool, always: bool) -> Items:
-    """Where participants share blocks, and either some predictor varies over those or `always` is set."""
+    """Where participants share several blocks, and either some predictor varies over those or `always` is set."""
     if not (always or regression.predictors):
         return Items()
     study = regression.study
     block_of, participant = distinct_blocks(study.task, study.blocks), pd.factorize(study.blocks["participant"])[0]
     shared = _players(block_of, participant) >= max(SEVERAL, ceil(SHARED_BY * len(study.participants)))
-    if shared.mean() < SHARED_BLOCKS or not (always or _predictors_vary(regression, block_of)):
+    if not block_of.any() or shared.mean() < SHARED_BLOCKS or not (always or _predictors_vary(regression, block_of)):
         return Items()
     trials, intercepts = trial_indices(study), int(block_of.max() + 1) * has_depth
     situation = np.ravel_multi_index(

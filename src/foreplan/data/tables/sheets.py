@@ -133,6 +133,8 @@ def require_unpacked(path: Path) -> None:
 def as_unicode(content: bytes) -> str:
     from bs4 import UnicodeDammit
 
+    if not content:  # the library would log it as undecodable
+        return ""
     return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
 
 
