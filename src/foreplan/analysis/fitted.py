@@ -106,15 +106,15 @@ class Fitted:
         return Draw(*(part.mean((0, 1), float) for part in self.posterior.draws))
 
     def _monitored(self, labels: pd.DataFrame, start: int) -> pd.DataFrame:
-        posterior, own = self.posterior, slice(start, start + len(labels))
+        posterior, place = self.posterior, slice(start, start + len(labels))
         draws = np.concatenate([posterior.draws.spreads, posterior.draws.coefficients, posterior.derived], -1)
-        return labels.assign(**_summary(draws[..., own]), ess=posterior.ess[own], r_hat=posterior.r_hat[own])
+        return labels.assign(**_summary(draws[..., place]), ess=posterior.ess[place], r_hat=posterior.r_hat[place])
 
     @cached_property
     def population(self) -> pd.DataFrame:
         population = self.model.population
-        rows = [(own.name, "sd", own.group) for own in population.spreads]
-        rows += [(own.name, "coefficient" if own.term else "mean", own.group) for own in population.coefficients]
+        rows = [(spread.name, "sd", spread.group) for spread in population.spreads]
+        rows += [(each.name, "coefficient" if each.term else "mean", each.group) for each in population.coefficients]
         table = self._monitored(pd.DataFrame(rows, columns=["parameter", "statistic", "group"]), 0)
         order = table["statistic"].map({"mean": 0, "sd": 1, "coefficient": 2}).argsort(kind="stable")
         return table.iloc[order].reset_index(drop=True).drop(columns=["group"] * bool(table["group"].isna().all()))
@@ -170,8 +170,8 @@ class Fitted:
         }
         horizons = self.model.observations.horizons
         for horizon in horizons if len(horizons) > 1 else ():
-            own = blocks["depth"].where(blocks["steps"] == horizon)
-            columns[f"depth_steps{horizon}"] = own.groupby(blocks["participant"], sort=False).mean()
+            depths = blocks["depth"].where(blocks["steps"] == horizon)
+            columns[f"depth_steps{horizon}"] = depths.groupby(blocks["participant"], sort=False).mean()
         for name in dict.fromkeys([*ALWAYS_REPORTED, *self.personal_values]):
             draws = self.personal_values.get(name, np.full((1, 1, each.ngroups), np.nan))
             columns |= {name: draws.mean((0, 1), dtype=float), f"{name}_sd": draws.std((0, 1), dtype=float)}
@@ -244,7 +244,7 @@ class Fitted:
             "diverging": posterior.diverging,
         }
         groups = {
-            "posterior": xr.Dataset(present, both | {name: own for name, own in labels.items() if own}),
+            "posterior": xr.Dataset(present, both | {name: values for name, values in labels.items() if values}),
             "sample_stats": xr.Dataset({name: (list(both), values) for name, values in statistics.items()}, both),
         }
         return xr.DataTree.from_dict(groups)

@@ -23,8 +23,8 @@ class MetaSettings:
 
 def with_task_predictors(study: Study, names: Iterable[str], settings: MetaSettings) -> Study:
     """The study with those of the names as columns. A column of the user's own keeps its name."""
-    own = {str(column).casefold() for column in study.trials}
-    wanted = [name for name in TASK_PREDICTORS if name in {given.casefold() for given in names} - own]
+    present = {str(column).casefold() for column in study.trials}
+    wanted = [name for name in TASK_PREDICTORS if name in {given.casefold() for given in names} - present]
     if not wanted:
         return study
     blocks, (successors, problem) = study.blocks, compile_blocks(study.task, study.blocks)

@@ -53,7 +53,7 @@ def behaviour_figures(tables: Tables) -> list[Plot]:
     )
     timing = summary[summary["measure"].isin(["extra_planning_time", "depth_time_correlation"])]
     means("depth-and-time", "Do deeper blocks take longer?", caption, timing, dots=False)
-    for index, ((kind, first, second), own) in enumerate(
+    for index, ((kind, first, second), coefficients) in enumerate(
         tables["reliability"].groupby(["kind", "first", "second"], sort=False)
     ):
         pairs = where(tables["reliability-pairs"], kind=kind, first=first, second=second)
@@ -65,7 +65,13 @@ def behaviour_figures(tables: Tables) -> list[Plot]:
         )
         title = "Split-half reliability" if halves else f"Sessions {first} and {second}"
         plots.append(
-            Plot(kind if halves else f"{kind}-{index}", title, caption, own, partial(reliability_plot, own, pairs))
+            Plot(
+                kind if halves else f"{kind}-{index}",
+                title,
+                caption,
+                coefficients,
+                partial(reliability_plot, coefficients, pairs),
+            )
         )
     for by, label in REPORTS.items():
         caption = "Inferred values are drawn towards the population's mean, so real differences are larger."
@@ -107,11 +113,11 @@ def means_plot(summary: pd.DataFrame, people: pd.DataFrame | None = None) -> Fig
     cases = summary.groupby(["measure", "by"], sort=False)
     figure, panels = canvas(3.2, cases.ngroups)
     handles, width = {}, 0.7 / len(groups)
-    for axes, ((measure, by), own) in zip(panels, cases, strict=True):
-        levels = pd.Index(own["level"].unique())
+    for axes, ((measure, by), summary_rows) in zip(panels, cases, strict=True):
+        levels = pd.Index(summary_rows["level"].unique())
         crowd = None if people is None else where(people, measure=measure, by=by)
         for index, group in enumerate(groups):
-            rows, offset = where(own, group=group), (index - (len(groups) - 1) / 2) * width
+            rows, offset = where(summary_rows, group=group), (index - (len(groups) - 1) / 2) * width
             if crowd is not None:
                 dots = crowd if group is None else where(crowd, group=group)
                 spread = (np.arange(len(dots)) * 0.618034 % 1 - 0.5) * min(width, 0.4) * 0.7
@@ -142,10 +148,10 @@ def reliability_plot(reliability: pd.DataFrame, pairs: pd.DataFrame) -> Figure:
     figure, panels = canvas(2.9, len(reliability))
     groups, handles = pairs["group"].astype("str").fillna("no group"), {}
     for axes, row in zip(panels, reliability.itertuples(), strict=True):
-        own = where(pairs, measure=row.measure)
+        of_measure = where(pairs, measure=row.measure)
         for index, group in enumerate(sorted(groups.unique())):
-            dots = own[groups[own.index] == group]
-            _dots(axes, dots["first_value"], dots["second_value"], index, len(own))
+            dots = of_measure[groups[of_measure.index] == group]
+            _dots(axes, dots["first_value"], dots["second_value"], index, len(of_measure))
             handles[group] = axes.plot([], [], linestyle="", **look(index))[0]
         limits = (*axes.get_xlim(), *axes.get_ylim())
         ends, part = (min(limits), max(limits)), "{} blocks" if row.kind == "split-half" else "session {}"
@@ -165,9 +171,11 @@ def correlation_plot(correlations: pd.DataFrame) -> Figure:
     terms = pd.Index(correlations["term"].unique()[:MOST_TERMS])
     cases = correlations[correlations["term"].isin(terms)].groupby("measure", sort=False)
     figure, panels = canvas(1.0 + 0.25 * len(terms), cases.ngroups, sharey=True)
-    for axes, (measure, own) in zip(panels, cases, strict=True):
+    for axes, (measure, tests) in zip(panels, cases, strict=True):
         axes.axvline(0, color=GREY, linewidth=0.8)
-        axes.errorbar(own["estimate"], terms.get_indexer(own["term"]), xerr=_whiskers(own), linestyle="", **look(0))
+        axes.errorbar(
+            tests["estimate"], terms.get_indexer(tests["term"]), xerr=_whiskers(tests), linestyle="", **look(0)
+        )
         axes.set(xlim=(-1.05, 1.05), xlabel=f"ρ with {name_of(measure).removeprefix('share of ')}")
         axes.xaxis.set_major_locator(MaxNLocator(5))
     labels = [name_of(term).removeprefix("share of ")[:40] for term in terms]

@@ -55,7 +55,7 @@ def behaviour_findings(tables: Tables) -> dict[str, list[str]]:
         "Self-reports": _reports(summary),
         "Correlations": _correlations(tests),
     }
-    return {heading: own for heading, sentences in topics.items() if (own := list(sentences))}
+    return {heading: said for heading, sentences in topics.items() if (said := list(sentences))}
 
 
 def name_of(measure: str) -> str:
@@ -124,18 +124,18 @@ def _overall(summary: pd.DataFrame, tests: pd.DataFrame) -> Iterator[str]:
         text = f"{mean}{f' ({interval})' * bool(interval)}{scale}."
         for test in where(tests, measure=row.measure, design="group").itertuples():
             groups = where(overall, measure=row.measure).dropna(subset="group").itertuples()
-            means = _listing([f"{_amount(own.estimate, row.measure)} in {own.group}" for own in groups])
+            means = _listing([f"{_amount(mean.estimate, row.measure)} in {mean.group}" for mean in groups])
             text += f" It {_verdict(test)} between the groups: {means} ({statistic_text(test)})."
         yield text
 
 
 def _conditions(summary: pd.DataFrame, tests: pd.DataFrame) -> Iterator[str]:
-    for (by, measure), own in where(summary, group=None).groupby(["by", "measure"], sort=False):
+    for (by, measure), summary_rows in where(summary, group=None).groupby(["by", "measure"], sort=False):
         if is_condition(by):
-            means = _listing([f"{_amount(row.estimate, measure)} for {row.level}" for row in own.itertuples()])
+            means = _listing([f"{_amount(row.estimate, measure)} for {row.level}" for row in summary_rows.itertuples()])
             text = f"By {'number of steps' if by == 'steps' else by}, the {name_of(measure)} is {means}"
             related = where(tests, measure=measure)
-            for test in where(related, term=by, test="friedman" if len(own) > 2 else "wilcoxon").itertuples():
+            for test in where(related, term=by, test="friedman" if len(summary_rows) > 2 else "wilcoxon").itertuples():
                 text += f"; it {_verdict(test)} ({statistic_text(test)})"
             yield f"{text}.{_interactions(related, by)}"
 
@@ -187,25 +187,31 @@ def _timing(tests: pd.DataFrame) -> Iterator[str]:
 
 
 def _reliability(table: pd.DataFrame) -> Iterator[str]:
-    for (kind, first, second), own in table.groupby(["kind", "first", "second"], sort=False):
-        rows = [f"{r.estimate:.2f} for {name_of(r.measure)} ({_interval(r)}, n = {r.n:,})" for r in own.itertuples()]
+    for (kind, first, second), summary_rows in table.groupby(["kind", "first", "second"], sort=False):
+        rows = [
+            f"{r.estimate:.2f} for {name_of(r.measure)} ({_interval(r)}, n = {r.n:,})"
+            for r in summary_rows.itertuples()
+        ]
         title = (
             "Split-half reliability"
             if kind == "split-half"
             else f"The test–retest correlation of sessions {first} and {second}"
         )
-        apart = " Depth was estimated in each part separately." * bool((own["measure"] == "depth").any())
+        apart = " Depth was estimated in each part separately." * bool((summary_rows["measure"] == "depth").any())
         yield f"{title} is {_listing(rows)}.{apart}"
 
 
 def _reports(summary: pd.DataFrame) -> Iterator[str]:
-    for (by, measure), own in where(summary, group=None).groupby(["by", "measure"], sort=False):
+    for (by, measure), summary_rows in where(summary, group=None).groupby(["by", "measure"], sort=False):
         if by in REPORTS:
-            means = [f"{_amount(row.estimate, measure)} for “{row.level}” (n = {row.n:,})" for row in own.itertuples()]
+            means = [
+                f"{_amount(row.estimate, measure)} for “{row.level}” (n = {row.n:,})"
+                for row in summary_rows.itertuples()
+            ]
             name = "inferred " * (measure in ("depth", "kappa")) + name_of(measure)
             yield f"By {REPORTS[by]}, the {name} is {_listing(means)}."
         elif measure == "rules_known":
-            known = [f"{row.estimate:.0f}% of {row.n:,} knew {RULES[row.level]}" for row in own.itertuples()]
+            known = [f"{row.estimate:.0f}% of {row.n:,} knew {RULES[row.level]}" for row in summary_rows.itertuples()]
             yield f"In the debriefing, {_listing(known)}."
 
 

@@ -15,8 +15,8 @@ Tables = Mapping[str, pd.DataFrame]
 
 def of_winner(tables: Tables, name: str) -> pd.DataFrame:
     table = tables[name]
-    own = table[table["strategy"] == tables["comparison"]["strategy"].iloc[0]]
-    return own.drop(columns="strategy").reset_index(drop=True)
+    rows = table[table["strategy"] == tables["comparison"]["strategy"].iloc[0]]
+    return rows.drop(columns="strategy").reset_index(drop=True)
 
 
 def parameter_names(participants: pd.DataFrame) -> list[str]:

@@ -19,7 +19,7 @@ def _interval(table: pd.DataFrame) -> np.ndarray:
 
 def _by_group(participants: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     groups = participants["group"].fillna("no group" if participants["group"].notna().any() else "")
-    return [(str(name), own) for name, own in participants.groupby(groups)]
+    return [(str(name), members) for name, members in participants.groupby(groups)]
 
 
 def _legend(axes: Axes, handles: list, labels: list[str], title: str | None = None) -> None:
@@ -34,9 +34,15 @@ def effect_plot(effects: pd.DataFrame) -> Figure:
     label = label.mask(effects["level"].str.startswith("half an sd"), effects["term"] + ", per sd")
     rows = pd.Index(label.unique())
     figure, panels = canvas(1.0 + 0.3 * len(rows), effects["outcome"].nunique(), sharey=True)
-    for axes, (outcome, own) in zip(panels, effects.groupby("outcome", sort=False), strict=True):
+    for axes, (outcome, of_outcome) in zip(panels, effects.groupby("outcome", sort=False), strict=True):
         axes.axvline(0, color=GREY, linewidth=0.8)
-        axes.errorbar(own["estimate"], rows.get_indexer(label[own.index]), xerr=_interval(own), linestyle="", **look(0))
+        axes.errorbar(
+            of_outcome["estimate"],
+            rows.get_indexer(label[of_outcome.index]),
+            xerr=_interval(of_outcome),
+            linestyle="",
+            **look(0),
+        )
         axes.set(xlabel="difference in depth (steps)" if outcome == "depth" else SYMBOLS.get(outcome, outcome))
         axes.xaxis.set_major_locator(MaxNLocator(3 if len(panels) > 1 else 8))
     wrapped = [text if len(text) < 44 else text.replace(" − ", "\n− ") for text in rows]
@@ -52,9 +58,9 @@ def condition_plot(conditions: pd.DataFrame) -> Figure:
     series = conditions[others].agg(", ".join, axis=1) if others else pd.Series("", conditions.index)
     figure, (axes,) = canvas(3.2)
     handles = []
-    for index, (_, own) in enumerate(conditions.groupby(series, sort=False)):
-        x = levels.get_indexer(own[first]) + 0.2 * (index + 0.5) / series.nunique() - 0.1
-        handles.append(axes.errorbar(x, own["estimate"], _interval(own), **look(index)))
+    for index, (_, cells) in enumerate(conditions.groupby(series, sort=False)):
+        x = levels.get_indexer(cells[first]) + 0.2 * (index + 0.5) / series.nunique() - 0.1
+        handles.append(axes.errorbar(x, cells["estimate"], _interval(cells), **look(index)))
     axes.set(xticks=range(len(levels)), xticklabels=levels, xlim=(-0.5, len(levels) - 0.5))
     axes.set(xlabel=first.removeprefix("at_"), ylabel="mean depth (steps)")
     _legend(axes, handles, list(series.unique()), ", ".join(name.removeprefix("at_") for name in others))
@@ -67,10 +73,10 @@ def participant_plot(participants: pd.DataFrame) -> Figure:
     figure, (axes,) = canvas(3.4)
     size, groups = float(np.clip(300 / len(ranked), 1, 5)), _by_group(ranked)
     handles = []
-    for index, (_, own) in enumerate(groups):
-        spread = own["depth"] - own["depth_sd"], own["depth"] + own["depth_sd"]
-        axes.vlines(own.index + 1, *spread, color=look(index)["color"], linewidth=size / 4, alpha=0.6)
-        handles += axes.plot(own.index + 1, own["depth"], linestyle="", markersize=size, **look(index))
+    for index, (_, members) in enumerate(groups):
+        spread = members["depth"] - members["depth_sd"], members["depth"] + members["depth_sd"]
+        axes.vlines(members.index + 1, *spread, color=look(index)["color"], linewidth=size / 4, alpha=0.6)
+        handles += axes.plot(members.index + 1, members["depth"], linestyle="", markersize=size, **look(index))
     axes.set(xlabel="participants, by rank", ylabel="mean depth (steps)")
     if len(ranked) <= NAMED:
         axes.set_xticks(ranked.index + 1, ranked["participant"].str[:16], rotation=90, fontsize=7.5)
@@ -84,8 +90,8 @@ def block_plot(blocks: pd.DataFrame) -> Figure:
     order = blocks.groupby("participant")["depth"].mean().sort_values(ascending=False).index
     sessions = list(blocks.groupby("session")) if "session" in blocks else [("", blocks)]
     figure, panels = canvas(float(np.clip(1.2 + 0.12 * len(order), 1.8, 5.5)), len(sessions), sharey=True)
-    for axes, (session, own) in zip(panels, sessions, strict=True):
-        grid = own.pivot(index="participant", columns="block", values="depth").reindex(order)
+    for axes, (session, of_session) in zip(panels, sessions, strict=True):
+        grid = of_session.pivot(index="participant", columns="block", values="depth").reindex(order)
         image = axes.imshow(
             grid, aspect="auto", interpolation="none", cmap="viridis", vmin=1, vmax=max(blocks["steps"].max(), 2)
         )
@@ -104,7 +110,7 @@ def parameter_plot(participants: pd.DataFrame, names: list[str]) -> Figure:
     groups = _by_group(participants)
     for axes, name in zip(panels, names, strict=True):
         colours = [COLOURS[index % len(COLOURS)] for index in range(len(groups))]
-        axes.hist([own[name] for _, own in groups], bins=20, stacked=True, color=colours)
+        axes.hist([members[name] for _, members in groups], bins=20, stacked=True, color=colours)
         axes.set(xlabel=SYMBOLS.get(name, name))
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     panels[0].set(ylabel="participants")
@@ -136,7 +142,7 @@ def prediction_plot(predictions: pd.DataFrame) -> Figure:
     actions = " or ".join(calibration["action"].unique())
     series = list(calibration.groupby(["action", "step"] if calibration["action"].nunique() > 1 else ["step"]))
     handles = [
-        left.plot(own["predicted"], own["observed"], markersize=4, **look(i))[0] for i, (_, own) in enumerate(series)
+        left.plot(bins["predicted"], bins["observed"], markersize=4, **look(i))[0] for i, (_, bins) in enumerate(series)
     ]
     _legend(left, handles, [", step ".join(map(str, key)) if len(key) > 1 else f"step {key[0]}" for key, _ in series])
     many = len(first_choices) > 2000

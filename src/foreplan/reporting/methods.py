@@ -61,7 +61,7 @@ def _model(run: Mapping[str, Any]) -> Iterator[str]:
         f"{blocks} were analysed with foreplan {run['versions']['foreplan']}, using a hierarchical Bayesian model of "
         "planning depth (Steffen et al., 2023; Sass et al., 2025)."
     )
-    if left_out := {own["participant"] for own in run["left_out"]}:
+    if left_out := {reason["participant"] for reason in run["left_out"]}:
         yield f"Data of {len(left_out):,} were left out, wholly or in part, for the reasons listed in this report."
     if options["drop_at_chance"]:
         yield "Participants whose choices no model predicted better than chance were left out, and all models refitted."
@@ -83,7 +83,7 @@ def _model(run: Mapping[str, Any]) -> Iterator[str]:
     if model.get("quirks"):
         yield "Each situation (block, step and state) that several participants met had a random effect on the choice."
     apart = ", separately in each group" * options["as_published"]
-    replaced = "; ".join(f"{name} {tuple(own)}" for name, own in options["prior"].items())
+    replaced = "; ".join(f"{name} {tuple(numbers)}" for name, numbers in options["prior"].items())
     priors = f", except for (mean, sd, scale of the spread) {replaced}" * bool(replaced)
     yield f"Transformed parameters were normal over participants{apart}, with foreplan's default priors{priors}."
 
@@ -112,12 +112,12 @@ def _inference(run: Mapping[str, Any]) -> Iterator[str]:
         f"(seed {run['seed']}); over all population parameters and effects, R-hat was at most {model['max_r_hat']:.3f} "
         f"and the bulk effective sample size at least {model['min_ess']:.0f} (Vehtari et al., 2021)."
     )
-    if failed := [own["strategy"] for own in run["models"] if not own["converged"]]:
+    if failed := [other["strategy"] for other in run["models"] if not other["converged"]]:
         yield f"The stopping rule was not met for {', '.join(failed)}."
     if len(run["models"]) > 1:
         evidence = "marginal likelihood" if "parts" in model and not options["as_published"] else "BIC (Schwarz, 1978)"
         yield (
-            f"The models {', '.join(own['strategy'] for own in run['models'])} were compared by leave-one-block-out "
+            f"The models {', '.join(each['strategy'] for each in run['models'])} were compared by leave-one-block-out "
             "cross-validation (elpd; Vehtari et al., 2017), and the simplest within two standard errors of the best "
             "was chosen."
         )

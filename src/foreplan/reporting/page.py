@@ -88,7 +88,10 @@ def _people(tables: Tables) -> Iterator[Person]:
     names = parameter_names(people)
     for row in people.to_dict("records"):
         name = row["participant"]
-        facts = {SYMBOLS.get(own, own): f"{row[own]:.2f} ± {row[f'{own}_sd']:.2f}" for own in names}
+        facts = {
+            SYMBOLS.get(parameter, parameter): f"{row[parameter]:.2f} ± {row[f'{parameter}_sd']:.2f}"
+            for parameter in names
+        }
         facts |= {
             "choices": f"{row['choices']:,} in {row['blocks']:,} blocks",
             "ρ²": _cell(row["rho2"]),

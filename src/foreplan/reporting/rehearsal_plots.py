@@ -82,8 +82,10 @@ def recovery_figure(
 
 def _scatter(axes: Any, values: pd.DataFrame) -> None:
     covered, opacity = values["covered"], float(np.clip(12 / np.sqrt(len(values)), 0.15, 0.8))
-    for index, (own, label) in enumerate(((values[covered], "95% interval holds it"), (values[~covered], "misses it"))):
-        axes.scatter(own["true"], own["estimate"], 10, alpha=opacity, linewidths=0, label=label, **look(index))
+    for index, (points, label) in enumerate(
+        ((values[covered], "95% interval holds it"), (values[~covered], "misses it"))
+    ):
+        axes.scatter(points["true"], points["estimate"], 10, alpha=opacity, linewidths=0, label=label, **look(index))
     ends = [*axes.get_xlim(), *axes.get_ylim()]
     axes.axline((min(ends), min(ends)), slope=1, color=GREY, linewidth=0.8)
     axes.set(xlabel="True value", ylabel="Recovered value", xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
@@ -100,12 +102,12 @@ def power_figure(summary: pd.DataFrame, contrast: str, fits: pd.DataFrame) -> Fi
     effects = sorted(summary["effect"].unique(), key=abs, reverse=True)
     sizes = summary["participants"].unique()
     for index, effect in enumerate(effects):
-        own = summary[summary["effect"] == effect]
+        rates = summary[summary["effect"] == effect]
         aside = (index - (len(effects) - 1) / 2) * 0.01 * np.ptp(sizes)
         axes.errorbar(
-            own["participants"] + aside,
-            own["power"],
-            [own["power"] - own["low"], own["high"] - own["power"]],
+            rates["participants"] + aside,
+            rates["power"],
+            [rates["power"] - rates["low"], rates["high"] - rates["power"]],
             capsize=3,
             label=f"{effect:g} steps" if effect else "none (false positives)",
             **(look(index) | ({} if effect else {"color": GREY})),

@@ -24,13 +24,13 @@ def performance_plot(table: pd.DataFrame) -> Figure:
     figure.clear()
     figure.set_figwidth(max(figure.get_figwidth(), 1.3 * len(types)))
     panels = figure.subplots(2, len(types), sharex=True, sharey="row", squeeze=False)
-    for column, (label, own) in zip(panels.T, types, strict=True):
-        count = own["blocks"].iloc[0]
-        name = f"{own['by'].iloc[0]} {label}\n" if len(types) > 1 else ""
+    for column, (label, of_type) in zip(panels.T, types, strict=True):
+        count = of_type["blocks"].iloc[0]
+        name = f"{of_type['by'].iloc[0]} {label}\n" if len(types) > 1 else ""
         column[0].set_title(f"{name}{count} block{'s' * int(count != 1)}", fontsize="medium")
         column[0].axhline(100, color=GREY, linewidth=0.8, linestyle=":")
         column[1].set(xticks=range(len(depths)), xticklabels=depths, xlim=(-0.4, len(depths) - 0.6), xlabel="depth")
-        strategies = own.groupby("strategy", sort=False)
+        strategies = of_type.groupby("strategy", sort=False)
         for index, (_, rows) in enumerate(strategies):
             x = depths.get_indexer(rows["depth"]) + 0.4 * (index + 0.5) / len(strategies) - 0.2
             for axes, measure in zip(column, MEASURES, strict=True):
@@ -53,8 +53,8 @@ def rational_depth_plot(table: pd.DataFrame, node_cost: float | None) -> Figure:
     levels = [level for level in table["condition"].unique() if level != "all"] or ["all"]
     strategies = table[table["node_cost"] > 0].groupby("strategy", sort=False)
     figure, panels = canvas(3.6, len(strategies), sharey=True)
-    for axes, (strategy, own) in zip(panels, strategies, strict=True):
-        for (level, replanning), rows in own.groupby(["condition", "replanning_costs"]):
+    for axes, (strategy, of_strategy) in zip(panels, strategies, strict=True):
+        for (level, replanning), rows in of_strategy.groupby(["condition", "replanning_costs"]):
             if level in levels:
                 line = {"markevery": 10, "markersize": 4} if replanning else {"linestyle": "--", "markersize": 0}
                 axes.plot(rows["node_cost"], rows["depth"], linewidth=1.2, **look(levels.index(level)), **line)
