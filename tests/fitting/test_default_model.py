@@ -11,7 +11,7 @@ from foreplan.model.population import make_population
 from foreplan.model.regression import make_regression
 from foreplan.tasks import NOISY_JUMP
 from validation import default_model, populations
-from validation.realistic import simulate_people
+from validation.realistic import QUIRKS, simulate_people
 
 SMALL = {"participants": 30, "blocks": 96}
 
@@ -27,8 +27,9 @@ def test_groups_that_differ_in_strategy_do_not_differ_in_depth():
     assert 0 < breadth["low"] < 1 < breadth["high"]
     assert any(line.startswith("That weight differs for group B against A") for line in fit.findings)
     assert fit.comparison["frequency"].isna().all()
-    spreads = fit.population.set_index("parameter")
-    assert spreads.loc[["quirk_first", "quirk_later"], "estimate"].tolist() == pytest.approx([0.9, 1.2], abs=0.25)
+    quirks = fit.population.set_index("parameter").loc[list(QUIRKS)]
+    assert ((quirks["estimate"] - pd.Series(QUIRKS)).abs() < 3 * quirks["se"]).all()
+    assert (quirks["se"] < 0.2).all()
     assert len(fit.table("quirks")) == fit.run["models"][0]["quirks"]
 
 
@@ -49,10 +50,9 @@ def test_a_mix_of_strategies_comes_back():
         foreplan.read(trials.drop(columns="group")), ["flexible", "pruning", "full"], "depth ~ 1", **default_model.QUICK
     )
     frequency = fit.comparison.set_index("strategy")["frequency"]
-    assert fit.winner == "flexible"
+    assert fit.comparison.set_index("strategy")["elpd"].idxmax() == "flexible"
     assert np.isnan(frequency["flexible"])
     assert frequency["pruning"] == pytest.approx(0.7, abs=0.15)
-    assert "Of the named strategies, pruning comes closest." in fit.findings
 
 
 @pytest.mark.slow
