@@ -21,6 +21,11 @@ LONGEST_STEP, SHORTEST_STRIDE = 0.5, 0.3
 ITEM_PROBES = 16
 ITEM_STRIDE = 0.6
 """The part of a Newton step that items take. Those that bear on the same choices would overshoot together."""
+LEAST_WIDTH, LEAST_SPREAD = 0.07, 0.03
+"""The narrowest probe, and the smallest spread as a part of its prior's scale.
+
+Along a narrower direction, what the wider ones bend passes for curvature, and drives a small spread to zero.
+"""
 NO_SPREAD = 1e-4
 """Stands in for the spread of an entry that has none."""
 
@@ -71,10 +76,11 @@ def approximate(prior: Hierarchy, probe: Probe) -> Reparameterisation:
 def refit(prior: Hierarchy, probe: Probe, at: Reparameterisation, draws: Draw) -> Reparameterisation:
     """The same from draws of the posterior, which reach where a likelihood is far from normal."""
     mean = Draw(*(part.mean(0) for part in draws))
-    people = regress_participants(draws.z, probe(draws.z, np.broadcast_to(mean.u, draws.u.shape)).z)
+    points = draws.z + LEAST_WIDTH * np.random.default_rng(0).standard_normal(draws.z.shape)
+    people = regress_participants(points, probe(points, np.broadcast_to(mean.u, draws.u.shape)).z)
     items, trade = Sites(at.item_curvature, at.item_pull), at.trade
     if len(mean.u):
-        width, signs = draws.u.std(0) + 0.01, corners((ITEM_PROBES, 1), len(mean.u))[1]
+        width, signs = np.hypot(draws.u.std(0), LEAST_WIDTH), corners((ITEM_PROBES, 1), len(mean.u))[1]
         found = probe(draws.z[np.arange(len(signs)) % (len(signs) // 2) % len(draws.z)], mean.u + width * signs)
         items = match_items(items, mean.u, width, signs, found.u, 2)
         trade = measure_trade(
@@ -118,8 +124,8 @@ def _match(prior: Hierarchy, sites: Likelihoods, normal: Normal, probe: Probe, t
     _, coefficients, z, u = normal.mean
     # An entry without a spread is probed as widely as its mean is uncertain.
     of_means = prior.entry @ np.diag(np.linalg.inv(normal.coefficient_precision))
-    covariance = normal.covariance + np.diag(of_means * (prior.spread.sum((1, 2)) == 0))
-    root, item_width = np.linalg.cholesky(covariance), np.sqrt(normal.item_variance)
+    covariance = normal.covariance + np.diag(of_means * (prior.spread.sum((1, 2)) == 0) + LEAST_WIDTH**2)
+    root, item_width = np.linalg.cholesky(covariance), np.sqrt(normal.item_variance + LEAST_WIDTH**2)
     signs = corners(z.shape, len(u), turn)
     points = z + (root @ signs[0]).T, u + item_width * signs[1]
     scores = probe(*points)
@@ -144,7 +150,7 @@ def _likeliest_spreads(prior: Hierarchy, normal: Normal) -> np.ndarray:
     squares = prior.by_spread((z - prior.entry_means(coefficients)) ** 2, u**2)
     half = (prior.by_spread(*_reliability(prior, normal)) - 1.5) * prior.spread_scale**2 / 2
     variance = np.sqrt(half**2 + squares * prior.spread_scale**2) - half
-    return np.sqrt(variance).clip(spreads / 1.5, spreads * 1.5)
+    return np.sqrt(variance).clip(spreads / 1.5, spreads * 1.5).clip(LEAST_SPREAD * prior.spread_scale)
 
 
 def _sharpness(prior: Hierarchy, normal: Normal) -> np.ndarray:

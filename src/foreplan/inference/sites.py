@@ -61,11 +61,11 @@ def match_participants(
 ) -> Sites:
     """From the gradients (point, K, N) at z + root @ signs."""
     curvature = MEMORY * old.curvature + (1 - MEMORY) * _curvature(root, signs, scores)
-    # A Newton step from far away can overshoot, so a site that asks for a long one is stiffened for this round.
-    slope = scores.mean(0).T
-    reach = np.abs(times(covariance, slope - old.pull + times(old.curvature, z.T))).max(1)
-    curvature += (reach - 1).clip(0)[:, None, None] * np.linalg.inv(covariance)
-    return Sites(curvature, slope + times(curvature, z.T))
+    # A Newton step from far away can overshoot, so a site that asks for a long one gets a gentler slope for this round.
+    expected = old.pull - times(old.curvature, z.T)
+    surplus = scores.mean(0).T - expected
+    reach = np.abs(times(covariance, surplus)).max(1, keepdims=True)
+    return Sites(curvature, expected + surplus / reach.clip(1) + times(curvature, z.T))
 
 
 def match_items(
