@@ -73,7 +73,7 @@ def _model(run: Mapping[str, Any]) -> Iterator[str]:
     if strategy.startswith("discounted") or "kappa" in parts:
         yield f"Discounting applied {SCOPES[model['discount_scope']]}."
     lapse = ", mixed with random choices at a rate of each participant's own" * (
-        "lapse" in model.get("parts", variants)
+        "lapse" in (*variants, *model.get("parts", ()))
     )
     yield f"Choices followed a softmax of the action values with inverse temperature β and bias θ{lapse}."
     yield f"Each block had one latent depth ({', '.join(map(str, model['depths']))}), which was summed out exactly."
