@@ -15,6 +15,7 @@ from foreplan.inference.program_cache import compiled
 CPU_OPTIONS = {
     # JAX 0.10.2 miscompiles some broadcast sums when this fusion is on.
     "xla_cpu_experimental_ynn_fusion_type": "",
+    "xla_backend_optimization_level": 1,  # compiles an eighth sooner, to code that is as quick
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_enable_fast_min_max": True,
     # Chains already fill the cores; splitting their small loops over threads as well only adds waiting.

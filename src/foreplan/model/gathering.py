@@ -22,7 +22,10 @@ from foreplan.model.observations import Appraisal, Decisions, History, Observati
 from foreplan.tasks import Successors, compile_blocks, sizes
 
 UNROLLED = 24
-"""Pairs times actions up to which each pair has code of its own. More would take too long to compile."""
+"""Pairs times actions up to which each pair has code of its own. More would take too long to compile.
+
+A strategy alone that prunes or has no parameters runs so quickly that compiling matters more, and gets a quarter.
+"""
 TREE_FAVOUR, UNROLLED_TREE_FAVOUR = 2.5, 1.0
 """A table's edge costs about this many of a tree's: more where its successors must be looked up."""
 SMALL_TREES, TREE_EDGES = 200, 10_000_000
@@ -69,7 +72,8 @@ def observe(study: Study, layout: Layout, agent: Agent, varying: frozenset[str] 
         seen = world.place(problem, state[rows]), {name: compact(array[rows]) for name, array in past.items()}
         return Decisions(pairs, compact(taken[rows]), action[rows] >= 0, is_open, *seen)
 
-    few = len(pairs) * len(task.actions) <= UNROLLED and len(state) > 1
+    is_lean = not (agent.added or agent.remembers) and bool(agent.strategy.belief or not agent.strategy.parameters)
+    few = len(pairs) * len(task.actions) <= UNROLLED // (1 + 3 * is_lean) and len(state) > 1
     grouped = tuple(map(decisions, zip(pairs) if few else [pairs]))
     observations = Observations(agent, horizons, compact(horizon), grouped, size, history=history)
     if not agent.strategy.plans:
