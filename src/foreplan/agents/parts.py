@@ -8,6 +8,7 @@ Hooks get many states, blocks and participants at once, as numbers or as NumPy o
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from inspect import get_annotations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,12 +52,15 @@ class Situation:
         self._fields, self._read = fields, read
 
     def __getattr__(self, name: str) -> Any:
-        if name in self.__annotations__ and name not in self._fields:
+        if name in _SITUATION_FIELDS and name not in self._fields:
             raise InputError(f"{name} is known only at a real choice, not inside a plan or an exact expectation")
-        if name not in self.__annotations__:
-            raise AttributeError(f"a situation has {', '.join(self.__annotations__)}, but no {name}")
+        if name not in _SITUATION_FIELDS:
+            raise AttributeError(f"a situation has {', '.join(_SITUATION_FIELDS)}, but no {name}")
         self._read.add(name)
         return self._fields[name]
+
+
+_SITUATION_FIELDS = tuple(get_annotations(Situation))
 
 
 class Option(NamedTuple):
