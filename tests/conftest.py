@@ -30,7 +30,7 @@ def shared():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "browser" in item.fixturenames:
+        if {"browser", "chosen_browser"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

@@ -76,7 +76,6 @@ def test_defaults_and_the_derived_condition(play):
     [
         ("action", "hop", "row 6, column action: 'hop' is not one of move, jump"),
         ("state", 0, "row 6, column state: '0' is not one of"),
-        ("state", None, "row 6, block 2, step 2: the state is missing"),
         ("participant", "", "row 6, column participant: a value is needed"),
         ("block", 1.5, "row 6, column block: '1.5' is not a whole number"),
         ("steps", 101, "row 6, column steps: '101' is not a whole number from 1 to 100"),
@@ -97,6 +96,12 @@ def test_a_bad_cell_is_named(tmp_path, table, column, value, message):
     table.to_csv(tmp_path / "data.csv", index=False)
     with pytest.raises(InputError, match=f"data.csv.*{message}"):
         read(tmp_path / "data.csv")
+
+
+def test_a_missing_state_follows_from_the_step_before_or_is_named(table):
+    pd.testing.assert_frame_equal(read(table.assign(state=table["state"].drop(4))).trials, read(table).trials)
+    with pytest.raises(InputError, match="block 2, step 1: the state is missing"):
+        read(table.assign(state=table["state"].drop(3)))
 
 
 def test_steps_must_join_up(play):
