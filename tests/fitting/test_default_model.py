@@ -18,7 +18,7 @@ SMALL = {"participants": 30, "blocks": 96}
 
 @pytest.mark.slow
 def test_groups_that_differ_in_strategy_do_not_differ_in_depth():
-    truth = simulate_people("noisy-jump", 0, first={"breadth": 0}, second={"breadth": 1}, **SMALL)
+    truth = simulate_people("noisy-jump", 0, first={"breadth": 0}, second={"breadth": 1})
     fit, row = default_model.depth_effect(truth, 0, "group", truth.difference("group"))
     breadth = default_model.effect(fit, "breadth", "group")
     assert row["covered"]
