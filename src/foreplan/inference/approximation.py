@@ -89,7 +89,11 @@ def refit(prior: Hierarchy, probe: Probe, at: Reparameterisation, draws: Draw) -
             prior, probe, Draw(mean.spreads, *(part[-1] for part in draws[1:])), people.curvature, items.curvature
         )
     sites = Likelihoods(people, items, mean.u, trade)
-    return _reparameterisation(prior, sites, _condition(prior, sites, mean.spreads)._replace(mean=mean))
+    normal = _condition(prior, sites, mean.spreads)
+    # Where the data say little of an item, the noise in its mean would pass for a pull. Its site is then more exact.
+    told = _reliability(prior, normal)[1]
+    u = told * mean.u + (1 - told) * normal.item_variance * items.pull
+    return _reparameterisation(prior, sites, normal._replace(mean=mean._replace(u=u)))
 
 
 def _within_reach(prior: Hierarchy, normal: Normal, before: Draw) -> Normal:
