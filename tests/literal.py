@@ -208,7 +208,7 @@ def preferring(trees, unrolled, reached=False):
     """Steer how the library works out action values."""
     favour = 1e9 if trees else 0
     choices = {"TREE_FAVOUR": favour, "UNROLLED": 1000 * unrolled}
-    choices |= {"REACHED_FROM": 0, "REACHED_PART": 9} if reached else {}
+    choices |= {} if reached else {"REACHED_PART": 0, "REACHED_OPTIONS": 0}
     with patch.multiple(gathering, **choices):
         yield
 

@@ -27,13 +27,18 @@ def separate_designs():
     return literal.random_study(literal.random_task(1, actions=2), 1, (1, 2), PEOPLE)
 
 
+def many_states():
+    """Enough participants for batches of whole vectors, and a rest."""
+    return literal.random_study(literal.random_task(1, states=10, actions=2, step_dependent=False), 1, (2,), 50)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("make_study", "strategy", "batches"),
     [
         (shared_design, "discounted-pruning", 5),
         (shared_design, "full", 1000),
-        (separate_designs, "discounted-full", 6),
+        (many_states, "discounted-full", 6),
         (separate_designs, "learning+lapse", 5),
     ],
 )
@@ -41,11 +46,10 @@ def test_batches_change_no_likelihood_or_gradient(make_study, strategy, batches)
     study = make_study()
     study = replace(study, trials=study.trials.assign(x=study.trials["block"] ** 0.5))
     more = ["kappa ~ 1"] * strategy.startswith("discounted")
-    model = make_model(
-        make_agent(study.task, strategy, study.blocks["steps"].max()),
-        make_regression(study, ["depth ~ x", *more], ["kappa"]),
-        {},
-    )
+    agent = make_agent(study.task, strategy, study.blocks["steps"].max())
+    with literal.preferring(trees=False, unrolled=make_study is not many_states, reached=True):
+        model = make_model(agent, make_regression(study, ["depth ~ x", *more], ["kappa"]), {})
+    assert (literal.path_of(model.observations) == "reached") == (make_study is many_states)
     rng, results = np.random.default_rng(0), []
     z, u = (
         single(rng.normal(0, 0.5, like.shape)) for like in (model.population.spread_of, model.population.item_spread)

@@ -5,7 +5,9 @@ for each action.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from dataclasses import replace
+from functools import reduce
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ import numpy as np
 from foreplan.agents.agent import Agent
 from foreplan.agents.arrays import NEVER, Array, choose, compact, total
 from foreplan.agents.mind import Mind
-from foreplan.agents.parts import Option
+from foreplan.agents.parts import Option, Values
 from foreplan.agents.world import Place, World, believed
 from foreplan.tasks import Successors
 
@@ -22,6 +24,8 @@ FUSED_STATES, FUSED_STEPS = 8, 3
 
 Solved = Callable[[int, int], list[list[Array]]]
 """From (step, look-ahead) to each action's Q in each of a table's layers."""
+Later = Sequence[Sequence[Array]]
+"""V after each outcome of each action. Empty where nothing counts after them."""
 
 
 class Layer(NamedTuple):
@@ -39,13 +43,8 @@ def each_outcome(mind: Mind, layer: Layer, step: int, option: Option, hook: str)
     return [mind.ask_each(part, hook, option._replace(situation=situation)) for part, situation in asked]
 
 
-def backup(
-    mind: Mind, layer: Layer, step: int, later: Callable[[int, int], Array] | None, choosing: bool
-) -> list[Array]:
-    """Q of each action, given V after each (action, outcome); `later` is None where nothing counts after them.
-
-    `choosing` marks the action being chosen now, as against one imagined further on.
-    """
+def backup(mind: Mind, layer: Layer, step: int, later: Later, choosing: bool) -> list[Array]:
+    """Q of each action. `choosing` marks the action being chosen now, as against one imagined further on."""
     result = []
     for option in layer.options:
         felt = option
@@ -54,7 +53,7 @@ def backup(
                 felt = felt._replace(**{field: mind.ask_each(part, hook, felt._replace(situation=situation))})
         worth = list(felt.reward)
         if later:
-            future = [later(option.action, outcome) for outcome in range(len(worth))]
+            future = later[option.action]
             for factors in each_outcome(mind, layer, step, option, "onward"):
                 future = [factor * value for factor, value in zip(factors, future, strict=True)]
             worth = [reward + value for reward, value in zip(worth, future, strict=True)]
@@ -71,12 +70,29 @@ def _best(xp: Any, layer: Layer, q: list[Array]) -> Array:
     return choose(xp, layer.final, 0.0, reduce(lambda best, value: xp.where(value > best, value, best), open_q))
 
 
+def _in_one_loop(
+    xp: Any, mind: Mind, layer: Layer, step: int, later: Later, choosing: bool
+) -> tuple[list[Array], Array]:
+    """Each action's Q less the first's, and V. Compiled, these are all that is stored."""
+
+    def both(arguments: tuple[Layer, Values, Later]) -> tuple[list[Array], Array]:
+        layer, values, later = arguments
+        first, *others = q = backup(replace(mind, values=values), layer, step, later, choosing)
+        return [value - first for value in others], _best(xp, layer, q)
+
+    gains, best = xp.fused(both, (layer._replace(after=()), mind.values, later))
+    return [0.0, *gains], best
+
+
 def _with_nodes(value: Array, axes: int) -> Array:
     """Give an array a node axis even where all nodes are alike."""
     return value[(None,) * (axes - np.ndim(value))] if np.ndim(value) else value
 
 
-def _taken(xp: Any, array: Array, nodes: Array) -> Array:
+def taken(xp: Any, array: Array, nodes: Array) -> Array:
+    """Along the first axis. A flat array takes `nodes` of any shape."""
+    if array.ndim == 1:
+        return array[nodes] if xp is np else array.at[nodes].get(mode="promise_in_bounds", wrap_negative_indices=False)
     return xp.take_along_axis(array, nodes, axis=0, **({} if xp is np else {"mode": "promise_in_bounds"}))
 
 
@@ -90,7 +106,7 @@ def at_nodes(xp: Any, pieces: Sequence[Array], nodes: Array, reach: int = 1) -> 
         if np.ndim(array) == 0 or len(array) == 1:
             return array
         if len(array) > FUSED_STATES or reach > FUSED_STEPS:
-            return array[nodes : nodes + 1] if np.ndim(nodes) == 0 else _taken(xp, array, nodes)
+            return array[nodes : nodes + 1] if np.ndim(nodes) == 0 else taken(xp, array, nodes)
         pieces = [array[node : node + 1] for node in range(len(array))]
     if np.ndim(nodes) == 0:
         return pieces[nodes]
@@ -119,12 +135,8 @@ class StateTable(NamedTuple):
         return (self.reached[look_ahead] if self.reached else self.layers)[self.rule_step(step)]
 
     def solve(self, xp: Any, mind: Mind) -> Solved:
-        """Steps share their work unless a hook reads them."""
+        """Steps share their work unless a hook reads them. An `xp` that fuses may get Q less the first action's."""
         everywhere, solved = mind.agent.discount_scope == "tree", {}
-
-        def stored(value: Array) -> Array:
-            """XLA stores a quotient. All else it would work out afresh within each look-up."""
-            return value / (1.0 * (value == value)) if self.reached and xp is not np else value
 
         def leaf(layer: Layer, step: int) -> Array:
             leaves = [mind.ask(part, "leaf", seen) for part, seen in mind.situations("leaf", layer.place, step=step)]
@@ -132,29 +144,31 @@ class StateTable(NamedTuple):
 
         def values(step: int, look_ahead: int) -> list[Array]:
             layers = self.at(step, look_ahead)
-            if look_ahead:
-                return list(map(partial(_best, xp), layers, q(step, look_ahead, everywhere)))
-            return [leaf(layer, step) for layer in layers if any(part.leaf for part in mind.agent.parts)]
+            if not look_ahead:
+                return [leaf(layer, step) for layer in layers if any(part.leaf for part in mind.agent.parts)]
+            found = zip(layers, backed_up(step, look_ahead, everywhere), strict=True)
+            return [_best(xp, layer, q) if best is None else best for layer, (q, best) in found]
 
-        def q(step: int, look_ahead: int, choosing: bool) -> list[list[Array]]:
+        def backed_up(step: int, look_ahead: int, choosing: bool) -> list[tuple[list[Array], Array | None]]:
+            """Each layer's Q, and V if that comes with it."""
+
             def key() -> tuple:
                 return step if "step" in mind.read else self.rule_step(step), look_ahead, choosing
 
-            def of_layer(layer: Layer) -> list[Array]:
-                def later(action: int, outcome: int) -> Array:
-                    nodes = layer.after[action] if layer.after else layer.options[action].next_state
-                    return at_nodes(xp, after, nodes[outcome], look_ahead)
-
-                found = backup(mind, layer, step, later if after else None, choosing)
-                return [stored(_with_nodes(value, self.axes)) for value in found]
+            def of_layer(layer: Layer) -> tuple[list[Array], Array | None]:
+                ends = layer.after or [option.next_state for option in layer.options]
+                later = [[at_nodes(xp, after, nodes, look_ahead) for nodes in each] for each in ends if after]
+                if self.reached and hasattr(xp, "fused"):
+                    return _in_one_loop(xp, mind, layer, step, later, choosing)
+                return [_with_nodes(q, self.axes) for q in backup(mind, layer, step, later, choosing)], None
 
             if key() not in solved:
-                after = list(map(stored, values(step + 1, look_ahead - 1)))
+                after = values(step + 1, look_ahead - 1)
                 found = list(map(of_layer, self.at(step, look_ahead)))
                 solved[key()] = found
             return solved[key()]
 
-        return partial(q, choosing=True)
+        return lambda step, look_ahead: [q for q, _ in backed_up(step, look_ahead, True)]
 
 
 class Tree(NamedTuple):
@@ -173,14 +187,14 @@ class Tree(NamedTuple):
         def q(level: int, nodes: int) -> list[Array]:
             layer = self.levels[level]
             if level + 1 == look_ahead:
-                return backup(mind, layer, self.step + level, None, level == 0)
+                return backup(mind, layer, self.step + level, (), level == 0)
             first = np.cumsum([0, *(len(option.reward) for option in layer.options)]).tolist()
             value = _with_nodes(_best(xp, self.levels[level + 1], q(level + 1, nodes * first[-1])), self.axes)
 
-            def later(action: int, outcome: int) -> Array:
-                start = (first[action] + outcome) * nodes
-                return value if np.ndim(value) == 0 or len(value) == 1 else value[start : start + nodes]
+            def after(edge: int) -> Array:
+                return value if np.ndim(value) == 0 or len(value) == 1 else value[edge * nodes : (edge + 1) * nodes]
 
+            later = [list(map(after, range(*edges))) for edges in pairwise(first)]
             return backup(mind, layer, self.step + level, later, level == 0)
 
         return q(0, 1)

@@ -11,7 +11,7 @@ from foreplan.agents.arrays import Array
 from foreplan.analysis.estimated import even_places
 from foreplan.analysis.loo import Ratios
 from foreplan.inference.compiler import bind, threads
-from foreplan.inference.fusion import in_one_loop
+from foreplan.inference.fusion import Fusing, in_one_loop
 from foreplan.inference.hierarchy import Draw
 from foreplan.model.design_matrix import DesignMatrix
 from foreplan.model.likelihood import forecast
@@ -45,7 +45,7 @@ def _blocks(data: tuple[Observations, DesignMatrix], z: Array, u: Array) -> list
 
 def _scored(arguments: tuple[Observations, DesignMatrix, list[Array], Array, Any]) -> list[Array]:
     observations, design, z, intercept, quirks = arguments
-    mixture = mixture_at(jnp, jax.lax.scan, observations, design.values(jnp, z, intercept), quirks)
+    mixture = mixture_at(Fusing(), jax.lax.scan, observations, design.values(jnp, z, intercept), quirks)
     return [jnp.broadcast_to(array, observations.shape) for array in (mixture.log_likelihood, *mixture.depth_posterior)]
 
 

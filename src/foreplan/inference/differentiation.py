@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Literal, jaxpr_as_fun
 
+from foreplan.inference.fusion import Fusing
 from foreplan.inference.hierarchy import Array
 
 
@@ -36,13 +37,10 @@ _varying_as.defjvp(lambda primals, tangents: (_varying_as(*primals), tangents[1]
 _junction.defvjp(lambda one, array: (array, one), lambda one, derivative: (None, derivative / one))
 
 
-class Differentiating:
+class Differentiating(Fusing):
     """`jax.numpy`, for code that is about to be differentiated."""
 
     plain = jnp
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(jnp, name)
 
     def held(self, tree: Any) -> Any:
         """The same, with no derivative."""

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Literal
 
 from foreplan.inference.hierarchy import Array
@@ -72,6 +73,43 @@ def in_one_loop(function: Callable, arguments: Any, shape: tuple[int, ...]) -> A
     outputs = _run(traced, inputs, one)
     zeros = [np.zeros((), output.dtype) for output in outputs]
     return jax.tree.unflatten(jax.tree.structure(results), jax.lax.reduce(outputs, zeros, _last, [len(shape)]))
+
+
+def fused(function: Callable, arguments: Any) -> Any:
+    """`function(arguments)`, as one loop if it can be. Its derivatives in forward mode join that loop.
+
+    The arrays among the arguments must broadcast together.
+    """
+    leaves, structure = jax.tree.flatten(arguments)
+    arrays = {place: leaf for place, leaf in enumerate(leaves) if isinstance(leaf, jax.Array)}
+    shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+
+    def of_arrays(given: dict[int, Array]) -> Any:
+        return function(jax.tree.unflatten(structure, [given.get(*each) for each in enumerate(leaves)]))
+
+    def with_tangents(both: tuple[dict[int, Array], dict[int, Array]]) -> Any:
+        given, tangents = both
+        return jax.jvp(lambda moved: of_arrays(given | moved), [{at: given[at] for at in tangents}], [tangents])
+
+    def looped(inner: Callable, given: Any) -> Any:
+        return in_one_loop(inner, given, shape) or inner(given)
+
+    def rule(primals: tuple, tangents: tuple) -> Any:
+        moving = {at: tangent for at, tangent in tangents[0].items() if not isinstance(tangent, SymbolicZero)}
+        return looped(with_tangents, (*primals, moving))
+
+    whole = jax.custom_jvp(lambda given: looped(of_arrays, given))
+    whole.defjvp(rule, symbolic_zeros=True)
+    return whole({at: array[(None,) * (len(shape) - array.ndim)] for at, array in arrays.items()})
+
+
+class Fusing:
+    """`jax.numpy`, and `fused`, for code that does not import JAX."""
+
+    fused = staticmethod(fused)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(jnp, name)
 
 
 def _last(_: Sequence[Array], later: Sequence[Array]) -> Sequence[Array]:

@@ -10,7 +10,7 @@ from foreplan.agents.arrays import Array, choose, map_arrays
 from foreplan.agents.choice import advantages
 from foreplan.agents.memory import updated
 from foreplan.agents.parts import CHOICE_HOOKS, Event
-from foreplan.agents.planner import Solved, at_nodes
+from foreplan.agents.planner import Solved, at_nodes, taken
 from foreplan.model.observations import Appraisal, History, Observations
 
 
@@ -94,16 +94,22 @@ class _Swapped(Watched):
 
 def _solved_by_slot(xp: Any, observations: Observations, values: Values) -> Solved:
     """Each slot has nodes of its own. With participants on the last axis, one look-up serves them all."""
-    solve = _swapped(observations.table).solve(xp, observations.mind(_Swapped(values)))
+    values = _Swapped(values) if xp is np else _swapped({name: values[name] for name in observations.planned})
+    solve = _swapped(observations.table).solve(xp, observations.mind(values))
     return lambda step, look_ahead: _swapped(solve(step, look_ahead))
 
 
 def _at_visited(xp: Any, observations: Observations, nodes: Array, pieces: Sequence[Array]) -> Array:
     """Look up one of a table's arrays at the state of each block."""
-    if observations.problem is None or np.ndim(pieces[0]) == 0 or pieces[0].shape[2] == 1:
+    is_swapped, problem = observations.table and observations.table.reached, observations.problem
+    if not (problem is not None or is_swapped) or np.ndim(pieces[0]) == 0 or pieces[0].shape[2] == 1:
         return at_nodes(xp, pieces, nodes, observations.horizons[-1])
-    states, people, _ = pieces[0].shape
-    return pieces[0][nodes * (states > 1), xp.arange(people)[:, None], observations.problem]
+    (states, people, columns), person = pieces[0].shape, xp.arange(pieces[0].shape[1])[:, None]
+    column = xp.arange(columns) if problem is None else problem
+    # One index into the array as it is stored is twice as quick as three.
+    within = column * people + person if is_swapped else person * columns + column
+    stored = (_swapped(pieces[0]) if is_swapped else pieces[0]).ravel()
+    return taken(xp, stored, nodes * (people * columns * (states > 1)) + within)
 
 
 def appraise(xp: Any, scan: Callable, observations: Observations, values: Values) -> tuple[Appraisal, ...]:

@@ -17,7 +17,7 @@ from foreplan.model.observations import Observations
 BATCH, FEWEST = 240_000, 3
 """Action values in one batch, and the number of batches from which splitting pays."""
 TOGETHER = 16
-"""The fewest participants in a batch, where they share each look-up in a table."""
+"""Where participants share each look-up in a table, a batch has a multiple of so many: one vector of the processor."""
 UNROLLED_FACTOR = 4
 """Unrolled code stores few of its values, so its batches can be so much larger."""
 
@@ -30,10 +30,10 @@ def in_batches(function: OfBatch, observations: Observations, design: DesignMatr
     is_unrolled = bool(observations.table and observations.table.unrolled)
     is_unrolled |= bool(observations.known and len(observations.decisions) > 1)
     people, count = z.shape[1], observations.size // (BATCH * UNROLLED_FACTOR**is_unrolled)
-    count = min(count, people // TOGETHER) if observations.table and observations.table.reached else count
-    if count < FEWEST or people == 1 or jax.default_backend() != "cpu":
+    lanes = TOGETHER if observations.table and observations.table.reached else 1
+    size = lanes * ceil(people / max(count, 1) / lanes)
+    if min(count, people // lanes) < FEWEST or jax.default_backend() != "cpu":
         return function(observations, design, z, 1.0)
-    size = ceil(people / count)
     by_axis = {-2: (observations._replace(history=None), design), -1: (observations.history, z)}
     varying = {
         (id(leaf), axis): leaf

@@ -29,8 +29,8 @@ Where the planner has no parameters, and so is not compiled, there may be twice 
 """
 TREE_FAVOUR = 2.5
 """An edge of a table that is not unrolled costs about this many of a tree's, since its successors are looked up."""
-REACHED_FROM, REACHED_PART = 16, 1 / 3
-"""With more states, a table has just those that plans reach, if they are at most this part of all."""
+REACHED_PART, REACHED_OPTIONS = 1 / 3, 5_000_000
+"""A table of reached states has layers for each look-ahead, so they must be this part of all, or have few options."""
 SMALL_TREES, TREE_EDGES = 200, 10_000_000
 """Trees are stored for every played block, so they must be this small, or have at most this many edges in all."""
 SMALLER = " Lower --max-depth, name fewer depths in the task, or fit fewer participants at a time."
@@ -127,9 +127,10 @@ def _with_planner(
     varying: Set[str],
 ) -> Observations:
     """Add the trees or the table, whichever is cheaper for a planner that has these parameters."""
-    agent, (problems, _, states, actions), (people, slots) = observations.agent, world.rules.cost.shape, state.shape[1:]
+    agent, (people, slots) = observations.agent, state.shape[1:]
+    problems, rule_steps, states, actions = world.rules.cost.shape
     unrolled = bool(parameters) and states <= FUSED_STATES and agent.depths[-1] <= FUSED_STEPS
-    unrolled = unrolled and len(observations.decisions) > 1 and world.rules.cost.shape[1] == 1
+    unrolled = unrolled and len(observations.decisions) > 1 and rule_steps == 1
     is_small = observations.history is None or observations.history.start.shape[1] <= FEW_CELLS
     needs_table = (unrolled and is_small) or any(part.leaf for part in agent.parts)
     if parameters and not needs_table and _trees_are_smaller(observations, world.rules, 1 if unrolled else TREE_FAVOUR):
@@ -145,13 +146,13 @@ def _with_planner(
     planned = _backups(observations, world.rules) * states * actions * batch
     sizes.require_size(agent.task.name, planned, sizes.PLANNED_VALUES, f"values to plan for {agent.name}", SMALLER)
     batched = problem if observations.problem is None else np.arange(problems)[None]
-    if parameters and not agent.remembers and states > REACHED_FROM:
+    if parameters and not (agent.remembers or unrolled):
         column = np.arange(problem.size).reshape(problem.shape) if observations.problem is None else problem
-        roots, most = {pair: state[pair[0]] for pair in observations.pairs}, states * agent.depths[-1] * REACHED_PART
+        roots, every = {pair: state[pair[0]] for pair in observations.pairs}, states * agent.depths[-1]
+        most = max(every * REACHED_PART, REACHED_OPTIONS / (batched.size * rule_steps * actions))
         if found := reached_table(agent, world, batched, column, roots, most):
-            return observations._replace(
-                table=found[0], nodes=found[1], size=observations.size + int(planned * REACHED_PART)
-            )
+            size = observations.size + int(planned * min(found.size / every, 1))
+            return observations._replace(table=found.table, nodes=found.nodes, size=size)
     visited = list(map(compact, state) if unrolled else state[:, None])
     nodes = {pair: visited[pair[0]] for pair in observations.pairs}
     table = build_table(agent, world, batched, unrolled)

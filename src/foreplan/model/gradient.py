@@ -9,7 +9,7 @@ import numpy as np
 
 from foreplan.agents.arrays import Array, total
 from foreplan.inference.differentiation import Differentiating, InStages, row_sums, summed_to, without_repeats
-from foreplan.inference.fusion import in_one_loop
+from foreplan.inference.fusion import Fusing, in_one_loop
 from foreplan.inference.target import Likelihood, Scores
 from foreplan.model.appraisal import appraise
 from foreplan.model.batches import in_batches
@@ -55,7 +55,7 @@ def _of_batch(
 
     def appraised(index: int, entry: Array) -> tuple[Appraisal, ...]:
         values = design.values(jnp, [*entries[:index], entry, *entries[index + 1 :]], u)
-        return appraise(jnp, jax.lax.scan, observations, values)
+        return appraise(Fusing(), jax.lax.scan, observations, values)
 
     for index, (parameter, entry) in enumerate(zip(design.owner, entries, strict=True)):
         if parameter.name in observations.planned and not (observations.table and observations.table.unrolled):
