@@ -6,6 +6,7 @@ import foreplan
 ROOT = Path(foreplan.__file__).parent
 LAYERS = [
     "collector",
+    "parallel",
     "errors",
     "checkpoints",
     "manifests",

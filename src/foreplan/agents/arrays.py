@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import accumulate
 from operator import add
 from typing import Any, NamedTuple
 
@@ -111,5 +112,8 @@ def add_up(xp: Any, terms: Sequence[Scaled]) -> tuple[Scaled, list[Array]]:
 
 def draw_index(rng: np.random.Generator, probabilities: Sequence[Array], shape: tuple[int, ...]) -> np.ndarray:
     """Independent draws in an array of that shape, to which each of the probabilities broadcasts."""
-    cumulative = np.cumsum([np.broadcast_to(chance, shape) for chance in probabilities], 0)
-    return (cumulative <= rng.random(shape) * cumulative[-1]).sum(0)
+    *bounds, whole = accumulate(probabilities)
+    point, index = rng.random(shape) * whole, np.zeros(shape, int)
+    for bound in bounds:
+        index += bound <= point
+    return index

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 import numpy as np
 
 from foreplan.agents.arrays import total
-from foreplan.inference.compiler import threads
 from foreplan.inference.hierarchy import Draw
 from foreplan.inference.individuals import Probe, independent, posteriors
 from foreplan.inference.leapfrog import Dynamics
 from foreplan.model.gradient import likelihood_of
 from foreplan.model.whole import Model
+from foreplan.parallel import threads
 
 
 @contextmanager

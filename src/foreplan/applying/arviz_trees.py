@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foreplan.agents.arrays import Array
 from foreplan.agents.parts import Summand
 from foreplan.analysis.assessment.measures import Measures
 from foreplan.analysis.assessment.replicas import Replicas
@@ -16,12 +15,8 @@ from foreplan.applying.outputs import FitSource
 from foreplan.errors import require_whole
 from foreplan.fitting.arguments import Folder
 from foreplan.fitting.results import reopen
-from foreplan.fitting.storage import netcdf
 from foreplan.folders import require_free, staged
-from foreplan.model.design_matrix import DesignMatrix
-from foreplan.model.observations import Observations
 from foreplan.model.simulation import Course
-from foreplan.model.whole import mixture_at
 from foreplan.tasks import Task
 
 if TYPE_CHECKING:
@@ -103,7 +98,7 @@ def arviz_tree(
     tree.attrs["strategy"] = name
     if out is not None:
         with staged(out, [file], overwrite, inputs=sources) as scratch:
-            (scratch / file).write_bytes(netcdf(tree))
+            tree.to_netcdf(scratch / file, engine="h5netcdf")
     return tree
 
 
@@ -124,10 +119,7 @@ def _predictive_groups(estimated: Estimated, simulations: int, rng: np.random.Ge
         return {key: 100 * above / np.where(below > 1e-6, below, np.nan) for key, (above, below) in sums.items()}
 
     chosen = estimated.at(np.arange(chains).repeat(each), np.tile(played, chains))
-    observed, simulated = (
-        by_person(replicas.observed),
-        list(map(by_person, replicas.play(chosen, rng))),
-    )
+    observed, simulated = by_person(replicas.observed), list(replicas.play(chosen, rng, by_person))
     real, replicated = {}, {}
     for key, (values,) in observed.items():
         copies, axis = np.concatenate([some[key] for some in simulated]), f"{key}_participant"
@@ -141,24 +133,12 @@ def _predictive_groups(estimated: Estimated, simulations: int, rng: np.random.Ge
     return {"observed_data": xr.Dataset(real), "posterior_predictive": xr.Dataset(replicated)}
 
 
-def _of_draw(data: tuple[Observations, DesignMatrix], z: Array, u: Array) -> Array:
-    import jax
-    import jax.numpy as jnp
-
-    observations, design = data
-    values = design.values(jnp, z[..., None], u)
-    return mixture_at(jnp, jax.lax.scan, observations, values, design.quirks(jnp, u)).log_likelihood
-
-
 def _log_likelihoods(estimated: Estimated) -> np.ndarray:
     """Axes (draw, block)."""
-    from foreplan.inference.compiler import bind
+    from foreplan.analysis.pointwise import block_program
 
     model, draws = estimated.model, estimated.draws(MOST_NUMBERS)
-    program, terms = (
-        bind(_of_draw, (model.observations, model.design)),
-        np.zeros((len(draws.z), len(model.layout.slot)), np.float32),
-    )
+    program, terms = block_program(model), np.zeros((len(draws.z), len(model.layout.slot)), np.float32)
     for row, z, u in zip(terms, draws.z, draws.u, strict=True):
-        row[:] = model.layout.collect(np.asarray(program(z, u)))
+        row[:] = model.layout.collect(np.asarray(program(z, u)[0]))
     return terms

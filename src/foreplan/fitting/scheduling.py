@@ -7,8 +7,8 @@ from dataclasses import replace
 from foreplan.agents import Agent
 from foreplan.analysis.comparison import clear_losers
 from foreplan.analysis.fitted import ModelResult
-from foreplan.inference.compiler import cores
 from foreplan.inference.diagnostics import StoppingRule
+from foreplan.parallel import cores
 
 LOSER_CHAINS, LOSER_ESS, LOSER_R_HAT = 2, 40, 1.1
 """Enough for the elpd and the range of effects of a model that clearly loses."""

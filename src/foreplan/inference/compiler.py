@@ -1,8 +1,6 @@
 """Compiling with JAX: once for each shape, with the options that keep CPU code right and quick."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from threading import Lock
 from typing import Any, NamedTuple
@@ -23,15 +21,6 @@ CPU_OPTIONS = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
     "xla_cpu_multi_thread_eigen": False,
 }
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def threads() -> ThreadPoolExecutor:
-    """One thread for each core. Compiled programs run outside the interpreter's lock."""
-    return ThreadPoolExecutor(cores())
 
 
 def single(array: np.ndarray) -> np.ndarray:

@@ -11,13 +11,14 @@ import numpy as np
 from foreplan.inference.adaptation import Ensemble
 from foreplan.inference.approximation import approximate
 from foreplan.inference.chain import Chain
-from foreplan.inference.compiler import threads, to_device
+from foreplan.inference.compiler import to_device
 from foreplan.inference.diagnostics import StoppingRule, diagnose
 from foreplan.inference.duration import warn_if_long
 from foreplan.inference.hierarchy import Draw, Hierarchy
 from foreplan.inference.leapfrog import Dynamics
 from foreplan.inference.reparameterisation import Reparameterisation, place
 from foreplan.inference.target import Likelihood
+from foreplan.parallel import threads
 
 Progress = Callable[[str, int, int | None], None]
 """Is told the stage, the draws so far in each chain, and about how many will be needed."""

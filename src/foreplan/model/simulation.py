@@ -74,9 +74,9 @@ class Simulator:
         return self._table_of(narrow(self.problem[rows]))
 
     def _table_of(self, problem: np.ndarray) -> StateTable:
-        if self._table is None or not np.array_equal(problem, self._table[0]):
-            self._table = problem, build_table(self.agent, self.world, problem)
-        return self._table[1]
+        if (last := self._table) is None or not np.array_equal(problem, last[0]):
+            self._table = last = problem, build_table(self.agent, self.world, problem)
+        return last[1]
 
     @cached_property
     def _planned(self) -> set[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from foreplan.agents import Agent
 from foreplan.agents.gains import expected_gain, first_values, reference_policy, references
 from foreplan.agents.policies import Batch, batches, make_policy
+from foreplan.parallel import side_by_side
 from foreplan.study_design.block_information import PATHS, follow, information
 from foreplan.study_design.people import CENSUS, draw_values
 
@@ -63,11 +64,16 @@ def score_blocks(agents: Sequence[Agent], blocks: pd.DataFrame) -> Scores:
     task, rng = agents[0].task, np.random.default_rng(0)
     people, typical = panel(agents, PEOPLE), typical_values(agents)
     size = max(CHUNK // work(agents, int(blocks["steps"].max())), 1)
-    rows, parts = [], []
-    for first in range(0, len(blocks), size):
-        for batch in batches(task, blocks.iloc[first : first + size]):
-            rows.append(first + batch.rows)
-            parts.append(_score(agents, people, typical, batch, rng))
+
+    def scored(first: int, batch: Batch, rng: np.random.Generator) -> tuple[np.ndarray, Scores]:
+        return first + batch.rows, _score(agents, people, typical, batch, rng)
+
+    cases = (
+        (first, batch, *rng.spawn(1))
+        for first in range(0, len(blocks), size)
+        for batch in batches(task, blocks.iloc[first : first + size])
+    )
+    rows, parts = zip(*side_by_side(scored, cases), strict=True)
     order = np.argsort(np.concatenate(rows))
     return Scores(*(np.concatenate(arrays, -1)[..., order] for arrays in zip(*parts, strict=True)))
 

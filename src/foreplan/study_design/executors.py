@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 
 from foreplan.errors import InputError
-from foreplan.inference.compiler import threads
+from foreplan.parallel import threads
 
 CONNECT_SECONDS = 10
 

@@ -47,8 +47,8 @@ def predictive_checks(estimated: Estimated, replications: int | None, seed: int)
         }
 
     replications = replications or int(np.clip(REPLICATED_BLOCKS // len(study.blocks), *REPLICATIONS))
-    played = replicas.play(estimated.draws(replications), np.random.default_rng(seed))
-    found, rows = [sums(replicas.observed), *map(sums, played)], []
+    played = replicas.play(estimated.draws(replications), np.random.default_rng(seed), sums)
+    found, rows = [sums(replicas.observed), *played], []
     for name in found[0]:
         totals = np.concatenate([each[name] for each in found])
         for (group, code), (level, index) in product(_levels(groups), _levels(conditions)):

@@ -1,7 +1,8 @@
 """The fitted study as its own participants would play it again, from posterior draws."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import starmap
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from foreplan.inference.hierarchy import Draw
 from foreplan.model.appraisal import memories, python_scan
 from foreplan.model.copies import copies_at_once, repeated
 from foreplan.model.simulation import Course, Simulator, hidden_columns, quirks_of_shape
+from foreplan.parallel import Result, side_by_side
 
 
 def observed_course(study: Study) -> Course:
@@ -60,28 +62,30 @@ class Replicas:
         self.stopping = Stopping(study, self.simulator)
         self.after_real_blocks = estimated.agent.remembers and bool(hidden_columns(study.task, study.blocks))
 
-    def play(self, draws: Draw, rng: np.random.Generator) -> Iterator[Course]:
-        """A copy for each of the draws, a few at a time."""
-        model, observed, count = self.estimated.model, self.observed, len(draws.z)
-        people, width = len(model.layout.row), copies_at_once(model, count)
+    def play(self, draws: Draw, rng: np.random.Generator, summarise: Callable[[Course], Result]) -> Iterator[Result]:
+        """A copy for each of the draws. Each summary is of a few of them."""
+        each, width = list(starmap(Draw, zip(*draws, strict=True))), copies_at_once(self.estimated.model, len(draws.z))
+        cases = ((each[start : start + width], *rng.spawn(1)) for start in range(0, len(each), width))
+        return side_by_side(lambda *case: summarise(self._copies(*case)), cases)
+
+    def _copies(self, draws: list[Draw], rng: np.random.Generator) -> Course:
+        model, observed = self.estimated.model, self.observed
+        each, people = [model.design.values(np, draw.z[..., None], draw.u) for draw in draws], len(model.layout.row)
+        values = {
+            name: np.concatenate([np.broadcast_to(one[name], (people, one[name].shape[-1])) for one in each])
+            for name in each[0]
+        }
+        memory = None
+        if self.after_real_blocks:
+            seen = repeated(model, len(draws)).observations
+            memory = memories(np, python_scan, seen, seen.history, values)[0]  # type: ignore[arg-type]
+        has_quirks = model.population.items.quirk_of is not None
+        quirks = np.stack([self._quirks(draw, rng) for draw in draws], 1) if has_quirks else None
+        course = self.simulator.play(values, rng, quirks, len(draws), memory)
+        limit = self.stopping.limits(rng, np.tile(np.arange(len(model.layout.slot)), (len(draws), 1)))
         missed = (observed.state >= 0) & (observed.action < 0)
-        for start in range(0, count, width):
-            some = [Draw(*parts) for parts in zip(*(part[start : start + width] for part in draws), strict=True)]
-            each = [model.design.values(np, draw.z[..., None], draw.u) for draw in some]
-            values = {
-                name: np.concatenate([np.broadcast_to(one[name], (people, one[name].shape[-1])) for one in each])
-                for name in each[0]
-            }
-            memory = None
-            if self.after_real_blocks:
-                seen = repeated(model, len(some)).observations
-                memory = memories(np, python_scan, seen, seen.history, values)[0]  # type: ignore[arg-type]
-            has_quirks = model.population.items.quirk_of is not None
-            quirks = np.stack([self._quirks(draw, rng) for draw in some], 1) if has_quirks else None
-            course = self.simulator.play(values, rng, quirks, len(some), memory)
-            limit = self.stopping.limits(rng, np.tile(np.arange(len(model.layout.slot)), (len(some), 1)))
-            unseen = missed | (np.arange(len(missed))[:, None, None] >= limit)
-            yield course._replace(action=np.where(unseen, -1, course.action))
+        unseen = missed | (np.arange(len(missed))[:, None, None] >= limit)
+        return course._replace(action=np.where(unseen, -1, course.action))
 
     def _quirks(self, draw: Draw, rng: np.random.Generator) -> np.ndarray:
         """The fitted ones, and new ones for situations that have none."""
