@@ -167,3 +167,25 @@ def test_bad_input(plan, change, message):
 def test_unknown_cost_rule():
     with pytest.raises(InputError, match="cost_rule"):
         plan_online(float, 3, 0.01, cost_rule="paper")
+
+
+@pytest.mark.parametrize("plan", [plan_best_first, plan_online])
+def test_the_defaults_choose_well_on_another_scale(plan):
+    """Under the unit parameters, one sample of each would pass for certainty."""
+    rng, regrets = np.random.default_rng(0), {"default": [], "unit": []}
+    for values in rng.normal(500, 20, (60, 5)):
+        for name, stated in (("default", {}), ("unit", {"prior_mean": 0, "prior_sd": 1, "noise_sd": 1})):
+            decision = plan(lambda action, values=values: values[action] + rng.normal(0, 30), 5, 0.01, **stated)
+            regrets[name].append(values.max() - values[decision.action])
+    assert np.mean(regrets["default"]) < 3 < 6 < np.mean(regrets["unit"])
+
+
+@pytest.mark.parametrize("noise", [{}, {"noise_sd": None}])
+def test_defaults_that_fit_the_samples_are_the_unit_parameters(noise):
+    def decide(seed, **stated):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(size=4)
+        return plan_best_first(lambda action: values[action] + rng.normal(), 4, 0.001, **noise, **stated)
+
+    for seed in range(20):
+        np.testing.assert_equal(tuple(decide(seed)), tuple(decide(seed, prior_mean=0, prior_sd=1)))

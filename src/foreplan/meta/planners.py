@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import chdtrc
 
 from foreplan.errors import InputError
 from foreplan.meta import rules
@@ -14,6 +15,15 @@ from foreplan.meta.beliefs import Beliefs, before_sampling, checked_knowledge
 from foreplan.meta.sampling import search
 
 MOST_ACTIONS = 10_000_000
+IMPLAUSIBLE = 1e-6
+"""First samples that the unit parameters give less often than this show that the values are on another scale."""
+
+
+class _Assumed(int):
+    """A default, as against the same number given by the caller."""
+
+
+ZERO, ONE = _Assumed(0), _Assumed(1)
 
 
 class Decision(NamedTuple):
@@ -37,9 +47,9 @@ def plan_online(
     *,
     budget: int | None = None,
     cost_rule: Literal["layer", "printed"] = "layer",
-    prior_mean: ArrayLike = 0,
-    prior_sd: ArrayLike = 1,
-    noise_sd: ArrayLike | None = 1,
+    prior_mean: ArrayLike = ZERO,
+    prior_sd: ArrayLike = ONE,
+    noise_sd: ArrayLike | None = ONE,
     past_mean: ArrayLike | None = None,
     past_count: ArrayLike | None = None,
     past_sd: ArrayLike = 1,
@@ -50,7 +60,9 @@ def plan_online(
     parameters are those of `plan_best_first`.
     """
     known = checked_knowledge(prior_mean, prior_sd, past_mean, past_count, past_sd)
-    return _decide(rules.online(cost_rule), sample, actions, cost, budget, noise_sd, known)
+    return _decide(
+        rules.online(cost_rule), sample, actions, cost, budget, noise_sd, known, prior_mean is ZERO and prior_sd is ONE
+    )
 
 
 def plan_best_first(
@@ -59,9 +71,9 @@ def plan_best_first(
     cost: ArrayLike,
     *,
     budget: int | None = None,
-    prior_mean: ArrayLike = 0,
-    prior_sd: ArrayLike = 1,
-    noise_sd: ArrayLike | None = 1,
+    prior_mean: ArrayLike = ZERO,
+    prior_sd: ArrayLike = ONE,
+    noise_sd: ArrayLike | None = ONE,
     past_mean: ArrayLike | None = None,
     past_count: ArrayLike | None = None,
     past_sd: ArrayLike = 1,
@@ -70,10 +82,13 @@ def plan_best_first(
 
     `sample(action)` returns one noisy evaluation. `actions` lists the actions, or is their number N, for 0 to N − 1.
     `sample` is never called more than `budget` times. `noise_sd=None` estimates the noise from the samples. The other
-    parameters are those of `optimal_samples`: one value, or one for each action.
+    parameters are those of `optimal_samples`: one value, or one for each action. A default prior that the first
+    samples contradict gives way to a flat one, and a default `noise_sd` is then estimated.
     """
     known = checked_knowledge(prior_mean, prior_sd, past_mean, past_count, past_sd)
-    return _decide(rules.best_first, sample, actions, cost, budget, noise_sd, known)
+    return _decide(
+        rules.best_first, sample, actions, cost, budget, noise_sd, known, prior_mean is ZERO and prior_sd is ONE
+    )
 
 
 def _decide(
@@ -84,6 +99,7 @@ def _decide(
     budget: int | None,
     noise_sd: ArrayLike | None,
     known: dict[str, np.ndarray],
+    is_assumed: bool,
 ) -> Decision:
     if not callable(sample):
         raise InputError(f"sample must be a function from an action to a number, not {sample!r:.60}.")
@@ -109,10 +125,26 @@ def _decide(
             f"budget must be at least {rounds * len(labels)}, since each action is sampled {reason}, not {limit}."
         )
 
+    opening: list[np.ndarray] = []
+
     def draw(_: np.ndarray, indices: np.ndarray) -> np.ndarray:
         return np.array([_checked_sample(sample, labels[index]) for index in indices])
 
-    end = search(rule, draw, before_sampling(arrays), arrays.get("noise_sd"), arrays["cost"], limit)
+    def noted(*where: np.ndarray) -> np.ndarray:
+        opening.append(draw(*where))
+        return opening[-1]
+
+    def replayed(*where: np.ndarray) -> np.ndarray:
+        return opening.pop(0) if opening else draw(*where)
+
+    if is_assumed:
+        flat = Beliefs(arrays["prior_mean"], np.inf * arrays["prior_sd"])
+        seen = search(rules.never, noted, flat, arrays.get("noise_sd"), arrays["cost"], limit)
+        if chdtrc(len(labels), ((seen.mean / np.hypot(1, seen.sd)) ** 2).sum()) < IMPLAUSIBLE:
+            arrays["prior_sd"] = flat.sd
+            if noise_sd is ONE and limit >= 2 * len(labels):
+                del arrays["noise_sd"]
+    end = search(rule, replayed, before_sampling(arrays), arrays.get("noise_sd"), arrays["cost"], limit)
     wants_more = rule(end._replace(left=np.array([math.inf]))).any()
     beliefs = Beliefs(end.mean[0], end.sd[0])
     return Decision(

@@ -28,6 +28,11 @@ Rule = Callable[[Situation], np.ndarray]
 """Marks the actions to sample next, as (state, action). A state with none marked stops."""
 
 
+def never(now: Situation) -> np.ndarray:
+    """Stop after the opening samples."""
+    return np.zeros(now.mean.shape, bool)
+
+
 def online(cost_rule: str) -> Rule:
     """Sample every action once more while the gain in the maximum exceeds the charge for that layer."""
     if cost_rule not in ("layer", "printed"):
