@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from known_draws import estimated_at
 from scipy.special import expit, logsumexp
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, norm
 
 import foreplan
 from foreplan.agents import make_agent
@@ -23,13 +23,26 @@ def test_importance_sampling_agrees_with_quadrature():
     mean, covariance = np.array([0.3, -0.2]), np.array([[2, 0.6], [0.6, 1]])
 
     def terms(z):
-        return np.log(expit(sign * np.einsum("dnk,nbk->dnb", z, x)))[:, None]
+        return np.log(expit(sign * np.einsum("ndk,nbk->dnb", z, x)))
 
-    found = importance_sample(terms, np.tile(mean, (3, 1)), np.tile(covariance, (3, 1, 1)), 1, 2000, rng)
+    found = importance_sample(terms, np.tile(mean, (3, 1)), np.tile(covariance, (3, 1, 1)), 2000, rng)
     grid = np.mgrid[-6:6:0.1, -6:6:0.1].reshape(2, -1).T
-    joint = terms(grid[:, None].repeat(3, 1))[:, 0].sum(-1).T + multivariate_normal(mean, covariance).logpdf(grid)
+    joint = terms(grid[None].repeat(3, 0)).sum(-1).T + multivariate_normal(mean, covariance).logpdf(grid)
     np.testing.assert_allclose(found.log_marginal, logsumexp(joint, 1) + np.log(0.01), atol=0.05)
     np.testing.assert_allclose(found.mean(found.z), np.exp(joint - logsumexp(joint, 1)[:, None]) @ grid, atol=0.04)
+
+
+def test_the_marginal_likelihood_is_unbiased_with_many_parameters():
+    """Normal data have it in closed form. An error of 0.1 a person would sway a comparison of models."""
+    rng, people, entries = np.random.default_rng(0), 60, 20
+    x = rng.normal(0, 0.2, (80, entries))
+    y = rng.normal(size=(people, entries)) @ x.T + rng.normal(size=(people, 80))
+    prior = np.zeros((people, entries)), np.tile(np.eye(entries), (people, 1, 1))
+    found = importance_sample(lambda z: norm.logpdf(z.swapaxes(0, 1) @ x.T - y), *prior, 100 * entries, rng)
+    errors = found.log_marginal - multivariate_normal(cov=x @ x.T + np.eye(80)).logpdf(y)
+    assert abs(errors.mean()) < 0.02
+    spread = np.sqrt(found.mean((found.z - found.mean(found.z)[:, None]) ** 2))
+    assert (spread / np.sqrt(np.linalg.inv(x.T @ x + np.eye(entries)).diagonal())).mean() == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("formula", ["depth ~ group * noise + log(age)", "depth ~ rank(age) + block", None])

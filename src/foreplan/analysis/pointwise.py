@@ -1,23 +1,16 @@
 """What the posterior says of each block: its depth, how well it is predicted, and the choices to be expected."""
 
-from collections.abc import Callable
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from foreplan.agents.arrays import Array
 from foreplan.analysis.estimated import even_places
 from foreplan.analysis.loo import Ratios
-from foreplan.inference.compiler import bind
-from foreplan.inference.fusion import Fusing, in_one_loop
 from foreplan.inference.hierarchy import Draw
-from foreplan.model.design_matrix import DesignMatrix
+from foreplan.model.block_terms import block_terms
 from foreplan.model.likelihood import forecast
-from foreplan.model.observations import Observations
-from foreplan.model.whole import Model, mixture_at
+from foreplan.model.whole import Model
 from foreplan.parallel import threads
 
 MAX_DRAWS = 1000
@@ -38,23 +31,6 @@ class Pointwise(NamedTuple):
     depth_variance: np.ndarray  # (participant,)
 
 
-def block_program(model: Model) -> Callable[[np.ndarray, np.ndarray], list[Array]]:
-    """From z and u to each slot's log likelihood, and then its probability of each depth."""
-    return bind(_blocks, (model.observations, model.design))
-
-
-def _blocks(data: tuple[Observations, DesignMatrix], z: Array, u: Array) -> list[Array]:
-    observations, design = data
-    arguments = observations, design.gathered, list(z[..., None]), *design.items(jnp, u)
-    return in_one_loop(_scored, arguments, observations.shape) or _scored(arguments)
-
-
-def _scored(arguments: tuple[Observations, DesignMatrix, list[Array], Array, Any]) -> list[Array]:
-    observations, design, z, intercept, quirks = arguments
-    mixture = mixture_at(Fusing(), jax.lax.scan, observations, design.values(jnp, z, intercept), quirks)
-    return [jnp.broadcast_to(array, observations.shape) for array in (mixture.log_likelihood, *mixture.depth_posterior)]
-
-
 def _evenly(draws: Draw, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """z and u of at most so many draws, spread over all chains."""
     chains, length = draws.z.shape[:2]
@@ -63,7 +39,7 @@ def _evenly(draws: Draw, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
 
 def summarise_blocks(model: Model, draws: Draw) -> Pointwise:
     layout, observations, chosen = model.layout, model.observations, _evenly(draws, MAX_DRAWS)
-    program = block_program(model)
+    program = block_terms(model)
     capped = np.minimum(np.array(observations.agent.depths)[:, None, None], observations.horizon) * layout.played
     capped, blocks = capped.astype(np.float32), layout.played.sum(-1)
 

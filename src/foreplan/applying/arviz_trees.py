@@ -135,10 +135,10 @@ def _predictive_groups(estimated: Estimated, simulations: int, rng: np.random.Ge
 
 def _log_likelihoods(estimated: Estimated) -> np.ndarray:
     """Axes (draw, block)."""
-    from foreplan.analysis.pointwise import block_program
+    from foreplan.model.block_terms import block_terms
 
     model, draws = estimated.model, estimated.draws(MOST_NUMBERS)
-    program, terms = block_program(model), np.zeros((len(draws.z), len(model.layout.slot)), np.float32)
+    program, terms = block_terms(model), np.zeros((len(draws.z), len(model.layout.slot)), np.float32)
     for row, z, u in zip(terms, draws.z, draws.u, strict=True):
         row[:] = model.layout.collect(np.asarray(program(z, u)[0]))
     return terms

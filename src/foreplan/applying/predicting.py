@@ -1,8 +1,9 @@
 """New participants or sessions, estimated in a fitted population that stays as it is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
+from math import ceil
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,18 +19,21 @@ from foreplan.data.study import some_of
 from foreplan.data.tables.design import needed_columns
 from foreplan.errors import InputError, require_whole
 from foreplan.fitting.results import reopen
-from foreplan.inference.importance import Terms, Weighted, importance_sample
-from foreplan.model.appraisal import appraise, python_scan
-from foreplan.model.copies import copies_at_once, repeated
-from foreplan.model.likelihood import mix
+from foreplan.inference.importance import Weighted, importance_sample
+from foreplan.model.block_terms import block_terms
 from foreplan.model.task_predictors import MetaSettings, with_task_predictors
 from foreplan.model.whole import Model
+from foreplan.parallel import side_by_side
 from foreplan.tasks import compile_blocks
 
-DRAWS, MOST_DRAWS = 128, 20_000
-BLOCKS_AT_ONCE = 12_000
-DRAWS_OF_BLOCKS = 10_000_000
-ROUGH = 5
+DRAWS_PER_ENTRY, FEWEST_DRAWS, MOST_DRAWS = 100, 512, 100_000
+RESAMPLED = 256
+"""The draws of equal weight at which the blocks' depths are worked out."""
+NUMBERS_AT_ONCE, BLOCKS_AT_ONCE = 20_000_000, 120_000
+"""A larger study is taken in parts. The numbers are entries of the participants' draws."""
+TOGETHER = 32
+"""Draws that one thread scores at a time."""
+ROUGH = 20
 """An estimate that rests on fewer effective draws is called rough."""
 
 
@@ -44,25 +48,31 @@ class Prediction(Output):
 
 
 def predict(
-    fit: FitSource, study: Study, *, strategy: str | Summand | None = None, draws: int = DRAWS, seed: int = 0
+    fit: FitSource, study: Study, *, strategy: str | Summand | None = None, draws: int | None = None, seed: int = 0
 ) -> Prediction:
     """Estimate the participants of a `study` from `foreplan.read` in a fitted population, and score their choices.
 
     `fit` is a fit or its folder. `strategy` picks one of its models, by default the winner; name one of your own again
-    as for the fit. Each participant is estimated from their choices in `study` alone, by so many importance `draws`.
+    as for the fit. Each participant is estimated from their choices in `study` alone, by importance sampling.
+    By default the number of `draws` grows with that of the model's parameters.
     """
     if not isinstance(study, Study):
         raise InputError(f"predict needs a study from foreplan.read, not a {type(study).__name__}.")
-    draws, rng = require_whole("draws", draws, 32, MOST_DRAWS), np.random.default_rng(require_whole("seed", seed, 0))
+    draws = None if draws is None else require_whole("draws", draws, 32, MOST_DRAWS)
+    rng = np.random.default_rng(require_whole("seed", seed, 0))
     estimated, _, contents, sources = reopen(fit, study.task, strategy)
     _require_same_setting(estimated.study, study)
     options, carrier = contents.run["options"], Carrier(estimated)
     columns = (variable.column for variable in carrier.fitted.codings)
     study = with_task_predictors(study, columns, MetaSettings(options["meta_noise"], options["meta_cost"]))
     notes, tables, unknown = list(carrier.notes(study)), [], []
-    for some in _in_parts(study, min(BLOCKS_AT_ONCE, DRAWS_OF_BLOCKS // draws)):
+    draws = draws or max(DRAWS_PER_ENTRY * len(carrier.fitted.entries), FEWEST_DRAWS)
+    numbers = draws * len(study.participants) * len(carrier.fitted.entries)
+    for some in _in_parts(study, ceil(max(len(study.blocks) / BLOCKS_AT_ONCE, numbers / NUMBERS_AT_ONCE))):
         carried = carrier.carry(some)
-        tables.append(_tables(carried, _sample(carried, *carrier.prior(some, rng), draws, rng)))
+        score = _scorer(carried)
+        found = importance_sample(partial(score, lambda terms: terms[0]), *carrier.prior(some, rng), draws, rng)
+        tables.append(_tables(carried.model, found, found.resampled(RESAMPLED, rng), partial(score, np.array)))
         unknown.append(carried.is_new)
     participants, blocks = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
     findings = [*_findings(estimated, study, participants, np.concatenate(unknown).mean()), *notes]
@@ -82,60 +92,37 @@ def _require_same_setting(fitted: Study, study: Study) -> None:
             )
 
 
-def _in_parts(study: Study, blocks: int) -> Iterator[Study]:
+def _in_parts(study: Study, parts: int) -> Iterator[Study]:
     person = pd.factorize(study.trials["participant"])[0]
-    parts = min(-(-len(study.blocks) // blocks), len(study.participants))
     for _, trials in study.trials.groupby(person * parts // len(study.participants)):
         yield replace(study, trials=trials.reset_index(drop=True))
 
 
-def _sample(
-    carried: Carried, mean: np.ndarray, covariance: np.ndarray, draws: int, rng: np.random.Generator
-) -> Weighted:
-    """The entries that the planner reads go first, so that it need not run for every draw."""
-    model = carried.model
-    is_planned = np.array([entry.parameter.name in model.observations.planned for entry in model.population.entries])
-    order, shares = np.argsort(~is_planned, kind="stable"), not model.population.agent.remembers
-    terms = _terms(carried, order.argsort(), is_planned)
-    found = importance_sample(
-        terms, mean[:, order], covariance[:, order][:, :, order], is_planned.sum() * shares, draws, rng
-    )
-    return found._replace(z=found.z[..., order.argsort()])
-
-
-def _terms(carried: Carried, places: np.ndarray, is_planned: np.ndarray) -> Terms:
-    """Each block's log likelihood and the probability of each depth. `places` finds each entry in the points.
+def _scorer(carried: Carried) -> Callable[[Callable, np.ndarray], Iterator[np.ndarray]]:
+    """From what to keep of the `block_terms`, and z (participant, point, entry), to that at each point.
 
     A normal quirk of unknown size flattens a logistic choice by about a constant factor (MacKay, 1992).
     """
     model, u, variance, _ = carried
-    agent, latest = model.population.agent, dict[bytes, Any]()
     by_step = model.layout.spread_trials(trial_indices(model.population.regression.study), variance, 0)
+    program = block_terms(model, list((1 + np.pi * by_step / 8) ** -0.5) if variance.any() else [])
+    u = u.astype(np.float32)
 
-    @cache
-    def prepared(copies: int) -> tuple[Model, list, list]:
-        wide, shrinkage = repeated(model, copies), np.tile((1 + np.pi * by_step / 8) ** -0.5, (copies, 1))
-        return wide, wide.design.quirks(np, u), list(shrinkage) if variance.any() else []
+    def score(keep: Callable, z: np.ndarray) -> Iterator[np.ndarray]:
+        def at(start: int) -> list[np.ndarray]:
+            points = np.ascontiguousarray(z[:, start : start + TOGETHER].transpose(1, 2, 0), np.float32)
+            return [np.asarray(keep(program(point, u))) for point in points]
 
-    def at(points: np.ndarray) -> np.ndarray:
-        ((_, layout, observations, design), *items), z = prepared(len(points)), np.concatenate(points).T[places]
-        values, key = design.values(np, z[..., None], u), z[is_planned].tobytes()
-        if key not in latest:
-            latest.clear()
-            latest[key] = appraise(np, python_scan, observations, values)
-        mixture = mix(np, observations, values, latest[key], *items)
-        found = [mixture.log_likelihood * layout.played, *(mixture.depth_posterior if agent.depth_odds else ())]
-        return np.reshape(np.broadcast_arrays(*found), (len(found), len(points), *by_step.shape[1:])).swapaxes(0, 1)
+        return (each for some in side_by_side(at, zip(range(0, z.shape[1], TOGETHER))) for each in some)
 
-    def terms(z: np.ndarray) -> np.ndarray:
-        copies = copies_at_once(model, len(z)) if agent.remembers and is_planned.any() else 1
-        return np.concatenate([at(z[start : start + copies]) for start in range(0, len(z), copies)])
-
-    return terms
+    return score
 
 
-def _tables(carried: Carried, found: Weighted) -> tuple[pd.DataFrame, pd.DataFrame]:
-    population, layout, observations, _ = carried.model
+def _tables(
+    model: Model, found: Weighted, even: np.ndarray, terms: Callable[[np.ndarray], Iterable[np.ndarray]]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`even` has draws of equal weight, and `terms` gives their `block_terms`."""
+    population, layout, observations, design = model
     agent, study = population.agent, population.regression.study
     labels = [
         "participant",
@@ -149,19 +136,15 @@ def _tables(carried: Carried, found: Weighted) -> tuple[pd.DataFrame, pd.DataFra
     columns: dict[str, Any] = {"group": each["group"].first()} if "group" in blocks else {}
     columns |= {"blocks": (counts := layout.played.sum(1)), "choices": each["action"].count()}
 
-    ess = 1 / (found.weights**2).sum(0)
-
-    def summary(name: str, values: np.ndarray, within: Any = 0) -> dict[str, np.ndarray]:
-        mean = found.mean(values)
-        return {name: mean, f"{name}_sd": np.sqrt(found.mean((values - mean) ** 2 * (1 + 1 / ess) + within))}
-
     if agent.depth_odds:
         capped = np.minimum(np.array(agent.depths)[:, None, None], observations.horizon) * layout.played
-        depth, squares = (
-            np.einsum("dnks,kns->dns", found.results, capped.astype(np.float32) ** power) for power in (1, 2)
-        )
-        columns |= summary("depth", depth.sum(-1) / counts, (squares - depth**2).sum(-1).clip(0) / counts**2)
-        shares, capped = layout.collect(found.mean(found.results).swapaxes(0, 1)), layout.collect(capped)
+        shares, means, within = np.zeros(capped.shape), [], np.zeros(len(counts))
+        for given in (each[1:] for each in terms(even)):
+            depth, squares = (np.einsum("kns,kns->ns", given, capped**power) for power in (1, 2))
+            shares, within = shares + given, within + (squares - depth**2).sum(1) / counts**2
+            means.append(depth.sum(1) / counts)
+        columns |= {"depth": np.mean(means, 0), "depth_sd": np.sqrt(np.var(means, 0) + (within / len(means)).clip(0))}
+        shares, capped = layout.collect(shares / shares.sum(0)), layout.collect(capped)
         blocks = blocks.assign(
             **{
                 f"p_depth{d}": (shares * (capped == d)).sum(0)
@@ -173,12 +156,15 @@ def _tables(carried: Carried, found: Weighted) -> tuple[pd.DataFrame, pd.DataFra
     levels = [(k, entry.parameter) for k, entry in enumerate(population.entries) if not entry.term]
     for k, parameter in sorted(levels, key=lambda level: level[1].name != agent.measure):
         if parameter in agent.choice_parameters:
-            columns |= summary(parameter.name, parameter.natural(np, found.z[..., k]))
+            mean = found.mean(values := parameter.natural(np, found.z[..., k]))
+            variance = found.mean((values - mean[:, None]) ** 2) * (1 + 1 / found.ess)
+            columns |= {parameter.name: mean, f"{parameter.name}_sd": np.sqrt(variance)}
         if parameter.name == agent.measure:
             entries = [j for j, entry in enumerate(population.entries) if entry.parameter == parameter]
-            linear = sum(found.z[..., [j]] * carried.model.design.column[j] for j in entries)
-            blocks = blocks.assign(**{parameter.name: layout.collect(found.mean(parameter.natural(np, linear)))})
-    columns |= {"elpd": found.log_marginal, "elpd_chance": _by_chance(study), "ess": ess}
+            linear = (sum(z[:, [j]] * design.column[j] for j in entries) for z in even.swapaxes(0, 1))
+            summed = sum(parameter.natural(np, each) for each in linear)
+            blocks = blocks.assign(**{parameter.name: layout.collect(summed / even.shape[1])})
+    columns |= {"elpd": found.log_marginal, "elpd_chance": _by_chance(study), "ess": found.ess}
     participants = pd.DataFrame(columns).reset_index()
     for table in (participants, blocks):
         table.insert(0, "strategy", agent.name)

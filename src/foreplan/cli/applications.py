@@ -14,7 +14,7 @@ def predict(
     out: shared.Out,
     task: shared.OwnTask = None,
     strategy: shared.FittedStrategy = None,
-    draws: Annotated[int, option("Importance draws for each participant.")] = 128,
+    draws: Annotated[int | None, option("Importance draws for each participant; by default 512 or more.")] = None,
     covariates: shared.Covariates = None,
     exclude: shared.Exclude = None,
     blocks: shared.Blocks = None,
