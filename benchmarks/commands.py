@@ -1,6 +1,7 @@
 """Each command and its Python twin on small, usual and large inputs: python benchmarks/commands.py [COMMAND ...]
 
-Prints a Markdown table. Commands that fit are run with an empty compilation cache and then with a warm one.
+Prints a Markdown table. Each run has an empty compilation cache; at the usual size, a command that compiles is run
+again with a warm one.
 """
 
 import sys
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import server_load
 from processes import Measure, Processes, head
 
 
@@ -23,7 +25,7 @@ class Job(NamedTuple):
     compiles: bool = False
 
 
-PEOPLE = (14, 140, 1400)
+PEOPLE, REHEARSED, BLOCKS, SERVED = (14, 140, 1400), (10, 50, 500), (12, 72, 720), (3, 30, 300)
 JOBS = {
     "simulate": Job(
         "participants",
@@ -45,6 +47,7 @@ JOBS = {
         PEOPLE,
         "fit-140 study-{n} -o predicted-{n}",
         "predict('fit-140', foreplan.read('study-{n}')).save('twin')",
+        compiles=True,
     ),
     "regressors": Job("participants", PEOPLE, "fit-{n} -o regressors-{n}", "regressors('fit-{n}', out='twin')"),
     "assess": Job("participants", PEOPLE, "fit-{n} -o assessed-{n}", "assess('fit-{n}').save('twin')"),
@@ -63,43 +66,50 @@ JOBS = {
         "holt-laury answers-{n}.csv -o scores-{n}.csv",
         "score('holt-laury', 'answers-{n}.csv')",
     ),
-    "design": Job(
-        "blocks", (12, 100, 1000), "--task noisy-jump --blocks {n} -o design-{n}.csv", "design('noisy-jump', {n})"
-    ),
+    "design": Job("blocks", BLOCKS, "--task noisy-jump --blocks {n} -o design-{n}.csv", "design('noisy-jump', {n})"),
     "strategies": Job(
         "blocks",
-        (12, 100, 1000),
+        BLOCKS,
         "--design design-{n}.csv -o tradeoffs-{n}",
         "strategies(design='design-{n}.csv').save('twin')",
     ),
     "recover": Job(
         "participants, 2 runs",
-        (10, 100, 1000),
+        REHEARSED,
         "--participants {n} --runs 2 -o recovery --overwrite",
         "recover(participants={n}, runs=2, out='twin')",
         compiles=True,
     ),
     "crossfit": Job(
         "participants, 1 run",
-        (10, 100, 1000),
+        REHEARSED,
         "--participants {n} --runs 1 -o crossfit --overwrite",
         "crossfit(participants={n}, runs=1, out='twin')",
         compiles=True,
     ),
     "power": Job(
         "participants, 2 runs",
-        (10, 60, 600),
+        REHEARSED,
         "--participants {n} --runs 2 -o power --overwrite",
         "power(participants={n}, runs=2, out='twin')",
         compiles=True,
     ),
     "power --from": Job(
         "participants, 2 runs",
-        (10, 60, 600),
+        REHEARSED,
         "fit-140 --participants {n} --runs 2 -o next-power --overwrite",
         "power(from_fit='fit-140', participants={n}, runs=2, out='twin')",
         compiles=True,
     ),
+    "records": Job("players", SERVED, "{n}/study.db -o records-{n}", "records('{n}/study.db').save('twin')"),
+    "backup": Job("players", SERVED, "{n}/study.db copy-{n}.db", "backup('{n}/study.db', 'twin')"),
+    "resume-link": Job("players", SERVED, "{n}/study.db p0000", "resume_link('{n}/study.db', 'p0000')"),
+    "withdraw": Job("players", SERVED, "{n}/study.db p0001", "withdraw('{n}/study.db', 'p0002')"),
+    "wording": Job("", (1,), "", "wording()"),
+    "jspsych-plugin": Job("", (1,), "-o plugin", "jspsych_plugin('twin')"),
+    "meta plan": Job("", (1,), "--myopic 0,3 --cost 0.001", "meta.optimum([0, 3], 0.001)"),
+    "meta figures": Job("", (1,), "-o meta", "reporting.meta_figures.figures('twin')"),
+    "demo": Job("", (1,), "", "demo('twin')", compiles=True),
 }
 
 
@@ -111,23 +121,30 @@ def write_answers(folder: Path) -> None:
 
 
 def row(processes: Processes, name: str, size: int) -> list[Measure]:
-    """The command cold, Python cold, and the command warm."""
+    """The command cold, Python cold, and perhaps the command warm."""
     job, cache = JOBS[name], f"cache-{name.replace(' ', '')}-{size}"
     command = *name.split(), *job.options.format(n=size).split()
-    twin = f"import foreplan; foreplan.{job.python.format(n=size)}".replace("'twin'", f"'twin-{name}-{size}'")
+    module = ".reporting.meta_figures" * (name == "meta figures")
+    twin = f"import foreplan{module}; foreplan.{job.python.format(n=size)}".replace("'twin'", f"'twin-{name}-{size}'")
     measures = [processes.command(*command, cache=cache), processes.measure(["-c", twin])]
-    return [*measures, processes.command(*command, cache=cache)] if job.compiles else measures
+    again = job.compiles and size == job.sizes[len(job.sizes) // 2]
+    return measures + [processes.command(*command, "--overwrite", cache=cache) for _ in range(again)]
 
 
 def main(scratch: Path, names: list[str]) -> None:
     write_answers(scratch)
+    for count in SERVED if any(JOBS[name].sizes == SERVED for name in names) else ():
+        (scratch / str(count)).mkdir()
+        server_load.run(scratch / str(count), count, blocks=24, pause=count / 1500)
     head("command", "sizes", "command, cold", "Python, cold", "command, warm", "MB at the largest")
     for name in names:
         job = JOBS[name]
         rows = [row(Processes(scratch), name, size) for size in job.sizes]
-        times = [", ".join(f"{run.seconds:.1f}" for run in column) for column in zip(*rows, strict=True)]
-        sizes, peak = ", ".join(map(str, job.sizes)), max(run.megabytes for run in rows[-1])
-        print(f"| `{name}` | {sizes} {job.unit} | {' | '.join([*times, ''][:3])} | {peak:,.0f} |", flush=True)
+        times = [", ".join(f"{run.seconds:.1f}" for run in column) for column in zip(*rows, strict=False)]
+        warm = "".join(f"{run.seconds:.1f}" for runs in rows for run in runs[2:])
+        sizes = f"{', '.join(map(str, job.sizes))} {job.unit}" * bool(job.unit)
+        peak = max(run.megabytes for run in rows[-1])
+        print(f"| `{name}` | {sizes} | {times[0]} | {times[1]} | {warm} | {peak:,.0f} |", flush=True)
 
 
 if __name__ == "__main__":

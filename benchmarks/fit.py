@@ -1,26 +1,27 @@
 """Times of whole processes, as Markdown tables: python benchmarks/fit.py [--shared DIR] [--runs N] [PART ...]
 
-A cold run has an empty compilation cache. The part `peer` needs the dependency group `benchmarks`, and five minutes.
+A cold run has an empty compilation cache. The part `peer` needs the dependency group `benchmarks`, and ten minutes.
 """
 
 import argparse
-import compileall
 import json
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import pandas as pd
-from processes import Measure, Processes, head
+from processes import COLUMNS, Measure, Processes, head, released_source, show
 
 import foreplan
 
 PLAIN, HEADLINE = "depth ~ 1", "discounted-pruning"
-COLUMNS = "seconds", "processor seconds", "MB"
-RELEASED = "f54581d"
+EXAMPLES = {
+    "trees": ["trees/trials.csv"],
+    "foraging": ["foraging/trials.csv"],
+    "three_stage": ["three-stage/trials.csv", "--formula", "depth ~ group"],
+    "tower_of_london": ["tower-of-london/moves.csv"],
+}
 FIT = "import foreplan; assert foreplan.fit(foreplan.read({!r}), {!r}, {!r}, seed={}).converged"
 
 
@@ -40,14 +41,6 @@ class Bench(Processes):
         return [
             self.command("fit", data, *options, "--seed", seed, "-o", "out", "--overwrite") for seed in range(self.runs)
         ]
-
-
-def show(name: str, measures: list[Measure]) -> float:
-    seconds, cpu_seconds = [run.seconds for run in measures], median(run.cpu_seconds for run in measures)
-    span = f" ({min(seconds):.1f} to {max(seconds):.1f})" * (len(seconds) > 1)
-    cells = name, f"{median(seconds):.1f}{span}", f"{cpu_seconds:.1f}", f"{max(run.megabytes for run in measures):.0f}"
-    print(f"| {' | '.join(cells)} |", flush=True)
-    return median(seconds)
 
 
 def peer(bench: Bench) -> None:
@@ -72,6 +65,10 @@ def models(bench: Bench) -> None:
     head("read and fit, cold", *COLUMNS)
     for strategy in (HEADLINE, "full", "pruning", "discounted-full", "learning", f"{HEADLINE}+lapse"):
         show(f"healthy controls, `{strategy}`", bench.fits(data / "browser/HC", strategy, PLAIN))
+    learning = "-c", FIT.format(str(data / "browser/HC"), "learning", PLAIN, 0)
+    show("`learning` in version 0.1", [bench.measure(learning, source=released_source(bench.scratch))])
+    warm = [bench.measure(learning, "learning") for _ in range(2)]
+    show("`learning` with a warm cache", warm[1:])
     show("MATLAB study", bench.fits(data / "matlab", HEADLINE, PLAIN))
     for name, folder in (
         ("healthy controls", "browser/HC"),
@@ -81,30 +78,20 @@ def models(bench: Bench) -> None:
         show(f"{name}, default formula", bench.fits(data / folder, HEADLINE, None))
 
 
-def commands(bench: Bench) -> None:
-    data, plain = bench.shared / "data", ("--strategy", HEADLINE, "--formula", PLAIN)
-    head("whole process", *COLUMNS)
-    show("`--help`", [bench.command("--help") for _ in range(bench.runs)])
-    show("`check`, all browser logs", [bench.command("check", data / "browser") for _ in range(bench.runs)])
-    show("`read` and `fit`, healthy controls, `depth ~ 1`, cold", bench.fits(data / "browser/HC", HEADLINE, PLAIN))
-    bench.measure(["-c", FIT.format(str(data / "browser/HC"), HEADLINE, PLAIN, 0)], "warm")
-    show("the same, warm", bench.fits(data / "browser/HC", HEADLINE, PLAIN, "warm"))
-    show("`fit` with tables and report, the same model, cold", bench.whole(data / "browser/HC", *plain))
-    show("`fit`, all browser logs, default formula, cold", bench.whole(data / "browser", *plain[:2]))
-    show("`report` of that", [bench.command("report", "out")])
-    show("`demo`, cold", [bench.command("demo")])
+def examples(bench: Bench) -> None:
+    """The command on each page, on its real data."""
+    data, folder = bench.shared / "data", Path(__file__).resolve().parents[1] / "examples"
+    head("the whole command, cold", *COLUMNS)
+    for name, (table, *options) in EXAMPLES.items():
+        bench.measure([folder / f"{name}.py", data / table, name])
+        show(name, bench.whole(bench.scratch / name, "--task", folder / f"{name}.py", *options))
+    show("energy", bench.whole(data / "energy"))
 
 
 def released(bench: Bench) -> None:
-    """Version 0.1 comes from the repository's history, and runs on the same libraries."""
-    archive = subprocess.run(
-        ["git", "archive", RELEASED, "src"], cwd=Path(__file__).parents[1], capture_output=True, check=True
-    )
-    subprocess.run(["tar", "x"], input=archive.stdout, cwd=bench.scratch, check=True)
-    compileall.compile_dir(bench.scratch / "src", quiet=1)
     logs = bench.shared / "data/browser"
     head("the default run on all browser logs, cold", *COLUMNS)
-    before = show("version 0.1", [bench.command("fit", logs, "-o", "before", source=bench.scratch / "src")])
+    before = show("version 0.1", [bench.command("fit", logs, "-o", "before", source=released_source(bench.scratch))])
     now = show("this version", bench.whole(logs))
     print(f"\nThis version takes {now / before:.2f} times as long.")
 
@@ -146,7 +133,7 @@ def scale(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peer, models, commands, released, scale, default_scale, cliffs)}
+    parts = {part.__name__: part for part in (peer, models, examples, released, scale, default_scale, cliffs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--shared", type=Path, default=Path(__file__).resolve().parents[2] / "shared")

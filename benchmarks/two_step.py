@@ -12,8 +12,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from fit import COLUMNS, Bench, show
-from processes import Measure, head
+from fit import Bench
+from processes import COLUMNS, Measure, head, show
 
 from foreplan.inference.diagnostics import StoppingRule
 
