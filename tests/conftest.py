@@ -35,8 +35,9 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_sessionfinish(session):
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
-    if skipped and os.environ.get("FOREPLAN_NO_SKIPS"):
+    if hasattr(session.config, "workerinput") or not os.environ.get("FOREPLAN_NO_SKIPS"):
+        return
+    if session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
