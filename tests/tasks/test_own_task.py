@@ -145,7 +145,7 @@ def test_numpy_functions_of_a_parameter_get_advice():
         foreplan.fit(caves_study(), mine, "depth ~ 1")
 
 
-@pytest.mark.parametrize(("seconds", "calls", "said"), [(0.001, 1, ""), (0.5, 21, "roughly 3 hours to 12 hours")])
+@pytest.mark.parametrize(("seconds", "calls", "said"), [(0.001, 1, ""), (0.5, 21, "roughly 72 minutes to 12 hours")])
 def test_a_long_fit_is_announced(monkeypatch, caplog, seconds, calls, said):
     clock, sweeps = [0.0], count()
     monkeypatch.setattr(duration, "time", SimpleNamespace(perf_counter=lambda: clock[0]))

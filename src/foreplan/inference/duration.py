@@ -15,9 +15,9 @@ PATIENCE = 20.0
 LONG = 120.0
 """Seconds from which a fit is announced."""
 SETTING_UP, PER_EFFECTIVE_DRAW = 1500, 50
-"""The gradients that a well-mixing fit needs: before it samples, and for each unit of the ESS that is asked for."""
-SLOW = 4
-"""How many times more it needs where some depths are hard to tell apart, as on long horizons."""
+"""The gradients that a usual fit needs: before it samples, and for each unit of the ESS that is asked for."""
+QUICK, SLOW = 0.4, 4
+"""How many times as many it needs if it mixes well, and if some depths are hard to tell apart, as on long horizons."""
 
 
 def warn_if_long(name: str, gradient: Callable[[], object], rule: StoppingRule, pool: Executor) -> None:
@@ -33,13 +33,15 @@ def warn_if_long(name: str, gradient: Callable[[], object], rule: StoppingRule, 
         ends.append(time.perf_counter())
     each = min(end - start for start, end in pairwise(ends)) / rule.chains  # other work may hold up some rounds
     if each * needed >= LONG:
+        fewest, most = needed * QUICK, needed * SLOW
         logging.getLogger("foreplan").warning(
-            f"Fitting {name} will take roughly {_in_words(each * needed)} to {_in_words(each * needed * SLOW)}: "
-            f"{done} sweeps took {1000 * each:,.0f} ms each at best, "
-            f"and a fit needs {needed:,.0f} to {needed * SLOW:,.0f}. "
+            f"Fitting {name} will take roughly {_in_words(each * fewest)} to {_in_words(each * most)}: "
+            f"{done} sweeps took {1000 * each:,.0f} ms each at best, and a fit needs {fewest:,.0f} to {most:,.0f}. "
             "It is quicker with a lower --min-ess, a simpler --strategy or, where plans are long, a lower --max-depth."
         )
 
 
 def _in_words(seconds: float) -> str:
+    if seconds < 90:
+        return "a minute"
     return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"

@@ -29,8 +29,8 @@ REVIEWS = (100, 100, 200, 400, 800)
 """After so many draws with one tuning, in turn, a run that mixes poorly is retuned."""
 ASTRAY = 2.0
 """Early draws that lie so many deviations from the approximation are dropped, and a better one is made from them."""
-STUCK = 2
-"""A run that seems to need so many times the most draws allowed is announced."""
+STUCK, FAIR_TRIAL = 2, 0.08
+"""A run that seems to need so many times the most draws allowed is announced, once it has had this part of them."""
 SLOWEST = 10
 POOR_MIXING = 0.18
 """Effective draws per draw."""
@@ -107,7 +107,7 @@ def _run(
         if count >= review:
             fresh = diagnose(watched[:, -ensemble.fresh :, slowest])[0]
             mixing = np.nan_to_num(fresh, nan=1).min() / (ensemble.fresh * rule.chains)
-            if ensemble.tunings > 2 and needed > STUCK * rule.max_draws and not warned:
+            if ensemble.tunings > 2 and min(needed / STUCK, count / FAIR_TRIAL) >= rule.max_draws and not warned:
                 warned = True
                 logging.getLogger("foreplan").warning(
                     f"{name} is not converging: after {count} draws and {ensemble.tunings} tunings R-hat is still "
