@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from foreplan.inference.approximation import approximate
-from foreplan.inference.hierarchy import Hierarchy
+from foreplan.inference.approximation import approximate, refit
+from foreplan.inference.hierarchy import Draw, Hierarchy
 from foreplan.inference.sites import Sites, corners, match_participants
 from foreplan.inference.target import Scores
 
@@ -34,3 +34,19 @@ def test_a_flat_likelihood_sends_its_participant_back_whatever_its_site_said_bef
     stale = Sites(np.zeros((1, 1, 1)), np.array([[30.0]]))
     site = match_participants(stale, population, z, np.ones((1, 1, 1)), corners((1, 1), 0)[0], np.zeros((2, 1, 1)))
     assert (site.pull + population.pull).item() / (site.curvature + population.curvature).item() == pytest.approx(4)
+
+
+def test_items_with_a_tiny_spread_keep_their_true_pull_when_it_is_learnt_from_draws():
+    """Their mean draws are mostly noise, which over a squared spread would be a pull of hundreds."""
+    rng, items, people, draws = np.random.default_rng(0), 200, 5, 50
+    pull, curvature, spread = rng.normal(0, 10, items), 100, 0.002
+
+    def probe(z, u):
+        return Scores(None, -z, pull - curvature * u)
+
+    everyone, of_people = np.ones((1, people)), np.array([[[1.0, 0]]])
+    of_items = np.array([[0.0], [1]]).repeat(items, 1)
+    prior = Hierarchy(np.ones(2), np.zeros(1), np.ones(1), everyone, np.ones((1, 1)), of_people, everyone, of_items)
+    z, u = rng.normal(0, 0.7, (draws, 1, people)), rng.normal(pull * spread**2, spread, (draws, items))
+    drawn = Draw(np.tile([1, spread], (draws, 1)), rng.normal(0, 0.3, (draws, 1)), z, u)
+    np.testing.assert_allclose(refit(prior, probe, approximate(prior, probe), drawn).item_pull, pull, atol=0.2)

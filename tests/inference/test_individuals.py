@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from foreplan.inference.individuals import independent, posteriors, weighted_draws
+from foreplan.inference.individuals import Probe, independent, posteriors, weighted_draws
 from foreplan.inference.target import Scores
 
 PEOPLE = 12
@@ -22,7 +22,7 @@ def chooser(trials):
         error, terms = took - special.expit(pull + z[:, 1]), special.log_expit((2 * took - 1) * (pull + z[:, 1]))
         return Scores(terms.sum(0), np.stack([(error * pull).sum(0), error.sum(0)], 1), None)
 
-    return probe
+    return Probe(probe)
 
 
 @pytest.mark.parametrize("trials", [3, 30, 150])

@@ -6,7 +6,8 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from io import BytesIO, StringIO
+from functools import partial
+from io import StringIO
 from pathlib import Path
 from threading import Lock
 from typing import IO, TYPE_CHECKING, Any
@@ -20,7 +21,6 @@ from foreplan.checkpoints import Checkpoints
 from foreplan.collector import return_freed_memory
 from foreplan.data import Study, read_written, write_table
 from foreplan.data.tables.written import text_columns
-from foreplan.fitting.storage import netcdf
 from foreplan.inference.hierarchy import Draw
 
 if TYPE_CHECKING:
@@ -74,10 +74,8 @@ class KeptModel:
             yield posterior
 
 
-def _put_aside(draws: bytes) -> IO[bytes]:
-    if len(draws) <= IN_MEMORY:
-        return BytesIO(draws)
-    (file := tempfile.TemporaryFile()).write(draws)  # noqa: SIM115 (its `KeptModel` closes it)
+def _put_aside(write: Callable[[Any], object]) -> IO[bytes]:
+    write(file := tempfile.SpooledTemporaryFile(IN_MEMORY))  # noqa: SIM115 (its `KeptModel` closes it)
     return file
 
 
@@ -89,11 +87,7 @@ def keep(fit: Callable[[], ModelResult]) -> KeptModel:
     tidy()
     tables = {name: model.table(name) for name in MODEL_TABLES}
     tidy()
-    if is_large:  # encoding in memory would take twice the draws' room again
-        draws: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
-        model.tree().to_netcdf(draws, engine="h5netcdf")  # type: ignore[call-overload]
-    else:
-        draws = BytesIO(netcdf(model.tree()))
+    draws = _put_aside(partial(model.tree().to_netcdf, engine="h5netcdf"))
     kept = KeptModel(model.agent, record, model.centre, tables, draws)
     del model
     tidy()
@@ -107,7 +101,7 @@ def resumed(out: Path, study: Study, agent: Agent, settings: Any, fit: Callable[
     if (summary := store.load([key, "tables"])) and (draws := store.load([key, "draws"])):
         record, centre, texts = json.loads(summary)
         tables = {name: read_written(StringIO(csv, newline=""), columns) for name, (csv, columns) in texts.items()}
-        return KeptModel(agent, record, centre, tables, _put_aside(draws))
+        return KeptModel(agent, record, centre, tables, _put_aside(lambda file: file.write(draws)))
     model, texts = keep(fit), {}
     for name, table in model.tables.items():
         write_table(table, csv := StringIO(newline=""))

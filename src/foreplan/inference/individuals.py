@@ -30,7 +30,7 @@ class Probe:
     """The likelihood as a function of several z, and its `ridges`."""
 
     scores: Callable[[np.ndarray], Scores]
-    ridges: tuple[int, ...]
+    ridges: tuple[int, ...] = ()
 
     def __call__(self, z: np.ndarray) -> Scores:
         return self.scores(z)
@@ -41,12 +41,12 @@ def independent(mean: np.ndarray, sd: np.ndarray) -> Normals:
     return Normals(mean, np.broadcast_to(sd, mean.shape).T.clip(NO_SPREAD)[..., None] ** 2 * np.eye(len(mean)))
 
 
-def posteriors(probe: Callable[[np.ndarray], Scores], prior: Normals, start: np.ndarray) -> Normals:
+def posteriors(probe: Probe, prior: Normals, start: np.ndarray) -> Normals:
     """Normal approximations. `probe` gives the likelihood at several z (point, K, N), and `start` is a guess of z.
 
-    If it is a `Probe` with ridges, each normal has the mean and covariance of all the participant's modes together.
+    If it has ridges, each normal has the mean and covariance of all the participant's modes together.
     """
-    if isinstance(probe, Probe) and probe.ridges:
+    if probe.ridges:
         root = np.linalg.cholesky(prior.covariance)
         first = np.linalg.solve(root, (start - prior.mean).T[..., None])[..., 0]
         log_mass, mean, covariance = slices(probe, prior.mean, root, first, probe.ridges)
@@ -76,7 +76,7 @@ class Weighted(NamedTuple):
     log_weights: np.ndarray  # (N, draw)
 
 
-def weighted_draws(probe: Callable[[np.ndarray], Scores], prior: Normals, posterior: Normals) -> Weighted:
+def weighted_draws(probe: Probe, prior: Normals, posterior: Normals) -> Weighted:
     """By importance sampling, with stratified draws and their mirror images."""
     entries, people = prior.mean.shape
     half = np.broadcast_to(ndtri((np.arange(DRAWS // 2) + 0.5) / (DRAWS // 2)), (people, entries, DRAWS // 2))
