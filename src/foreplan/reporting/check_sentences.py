@@ -135,6 +135,8 @@ def _at_chance(results: Results) -> Iterator[Check]:
         else:
             who = f"{counted(len(names), 'participant')} ({listing(names, most=MOST_PARTICIPANTS)})"
             advice = "They are included; --drop-at-chance leaves them out."
+            if {"beta", "lapse"} <= set(results.parameters):
+                advice += " Either a low β or many lapses can explain them, so do that before you interpret those two."
             yield Check("Participants", False, f"{who} {'is' if len(names) == 1 else 'are'} at chance: {text} {advice}")
 
 
