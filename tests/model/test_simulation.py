@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import literal
 import numpy as np
 import pandas as pd
@@ -11,7 +14,7 @@ from foreplan.inference.hierarchy import Draw
 from foreplan.model.items import quirk_logits
 from foreplan.model.population import make_population
 from foreplan.model.regression import make_regression
-from foreplan.model.simulation import draw_quirks, play, replay
+from foreplan.model.simulation import Simulator, draw_quirks, play, replay
 
 
 @pytest.mark.parametrize(
@@ -64,3 +67,21 @@ def test_a_replay_gives_each_participant_and_block_its_values():
     jumps_in_noise = trials["participant"].isin(["p001", "p004"])
     assert ((trials["action"] == "jump") == (jumps_in_noise == (trials["noise"] == "high"))).all()
     assert trials[["participant", "block", "step"]].equals(study.trials[["participant", "block", "step"]])
+
+
+def test_playing_leaves_no_tables_to_the_garbage_collector():
+    """It runs so rarely that the replicas of a large task would pile up to many gigabytes."""
+    study = foreplan.simulate("noisy-jump", "discounted-pruning", 50).study
+    agent = make_agent(study.task, "discounted-pruning", 3)
+    simulator, rng = Simulator(agent, study.blocks), np.random.default_rng(0)
+    values = {parameter.name: rng.random((50, 1)) for parameter in agent.parameters}
+    simulator.play(values, rng)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        simulator.play(values, rng)
+        held, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held < peak / 100

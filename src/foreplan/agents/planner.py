@@ -136,39 +136,53 @@ class StateTable(NamedTuple):
 
     def solve(self, xp: Any, mind: Mind) -> Solved:
         """Steps share their work unless a hook reads them. An `xp` that fuses may get Q less the first action's."""
-        everywhere, solved = mind.agent.discount_scope == "tree", {}
+        return _Solution(xp, self, mind).q
 
-        def leaf(layer: Layer, step: int) -> Array:
-            leaves = [mind.ask(part, "leaf", seen) for part, seen in mind.situations("leaf", layer.place, step=step)]
-            return choose(xp, layer.final, 0.0, _with_nodes(total(leaves), self.axes))
 
-        def values(step: int, look_ahead: int) -> list[Array]:
-            layers = self.at(step, look_ahead)
-            if not look_ahead:
-                return [leaf(layer, step) for layer in layers if any(part.leaf for part in mind.agent.parts)]
-            found = zip(layers, backed_up(step, look_ahead, everywhere), strict=True)
-            return [_best(xp, layer, q) if best is None else best for layer, (q, best) in found]
+class _Solution:
+    """A table's values, each worked out when first asked for.
 
-        def backed_up(step: int, look_ahead: int, choosing: bool) -> list[tuple[list[Array], Array | None]]:
-            """Each layer's Q, and V if that comes with it."""
+    Closures that call each other would form a cycle, and keep these large arrays until the next garbage collection.
+    """
 
-            def key() -> tuple:
-                return step if "step" in mind.read else self.rule_step(step), look_ahead, choosing
+    def __init__(self, xp: Any, table: StateTable, mind: Mind) -> None:
+        self.xp, self.table, self.mind = xp, table, mind
+        self.solved: dict[tuple, list[tuple[list[Array], Array | None]]] = {}
 
-            def of_layer(layer: Layer) -> tuple[list[Array], Array | None]:
-                ends = layer.after or [option.next_state for option in layer.options]
-                later = [[at_nodes(xp, after, nodes, look_ahead) for nodes in each] for each in ends if after]
-                if self.reached and hasattr(xp, "fused"):
-                    return _in_one_loop(xp, mind, layer, step, later, choosing)
-                return [_with_nodes(q, self.axes) for q in backup(mind, layer, step, later, choosing)], None
+    def q(self, step: int, look_ahead: int) -> list[list[Array]]:
+        return [q for q, _ in self._backed_up(step, look_ahead, True)]
 
-            if key() not in solved:
-                after = values(step + 1, look_ahead - 1)
-                found = list(map(of_layer, self.at(step, look_ahead)))
-                solved[key()] = found
-            return solved[key()]
+    def _leaf(self, layer: Layer, step: int) -> Array:
+        asked = self.mind.situations("leaf", layer.place, step=step)
+        leaves = [self.mind.ask(part, "leaf", seen) for part, seen in asked]
+        return choose(self.xp, layer.final, 0.0, _with_nodes(total(leaves), self.table.axes))
 
-        return lambda step, look_ahead: [q for q, _ in backed_up(step, look_ahead, True)]
+    def _values(self, step: int, look_ahead: int) -> list[Array]:
+        layers, agent = self.table.at(step, look_ahead), self.mind.agent
+        if not look_ahead:
+            return [self._leaf(layer, step) for layer in layers if any(part.leaf for part in agent.parts)]
+        found = zip(layers, self._backed_up(step, look_ahead, agent.discount_scope == "tree"), strict=True)
+        return [_best(self.xp, layer, q) if best is None else best for layer, (q, best) in found]
+
+    def _backed_up(self, step: int, look_ahead: int, choosing: bool) -> list[tuple[list[Array], Array | None]]:
+        """Each layer's Q, and V if that comes with it."""
+        xp, table, mind = self.xp, self.table, self.mind
+
+        def key() -> tuple:
+            return step if "step" in mind.read else table.rule_step(step), look_ahead, choosing
+
+        def of_layer(layer: Layer) -> tuple[list[Array], Array | None]:
+            ends = layer.after or [option.next_state for option in layer.options]
+            later = [[at_nodes(xp, after, nodes, look_ahead) for nodes in each] for each in ends if after]
+            if table.reached and hasattr(xp, "fused"):
+                return _in_one_loop(xp, mind, layer, step, later, choosing)
+            return [_with_nodes(q, table.axes) for q in backup(mind, layer, step, later, choosing)], None
+
+        if key() not in self.solved:
+            after = self._values(step + 1, look_ahead - 1)
+            found = list(map(of_layer, table.at(step, look_ahead)))
+            self.solved[key()] = found
+        return self.solved[key()]
 
 
 class Tree(NamedTuple):
@@ -181,23 +195,19 @@ class Tree(NamedTuple):
     step: int
     axes: int
 
-    def solve(self, xp: Any, mind: Mind, look_ahead: int) -> list[Array]:
-        """Q at the root, with a node axis of length 1."""
-
-        def q(level: int, nodes: int) -> list[Array]:
-            layer = self.levels[level]
-            if level + 1 == look_ahead:
-                return backup(mind, layer, self.step + level, (), level == 0)
+    def solve(self, xp: Any, mind: Mind, look_ahead: int, level: int = 0, nodes: int = 1) -> list[Array]:
+        """Q at the root, with a node axis of length 1, or else at a `level` that has so many `nodes`."""
+        layer, later = self.levels[level], []
+        if level + 1 < look_ahead:
             first = np.cumsum([0, *(len(option.reward) for option in layer.options)]).tolist()
-            value = _with_nodes(_best(xp, self.levels[level + 1], q(level + 1, nodes * first[-1])), self.axes)
+            below = self.solve(xp, mind, look_ahead, level + 1, nodes * first[-1])
+            value = _with_nodes(_best(xp, self.levels[level + 1], below), self.axes)
 
             def after(edge: int) -> Array:
                 return value if np.ndim(value) == 0 or len(value) == 1 else value[edge * nodes : (edge + 1) * nodes]
 
             later = [list(map(after, range(*edges))) for edges in pairwise(first)]
-            return backup(mind, layer, self.step + level, later, level == 0)
-
-        return q(0, 1)
+        return backup(mind, layer, self.step + level, later, level == 0)
 
 
 def layer_at(agent: Agent, world: World, problem: np.ndarray, step: int, states: np.ndarray) -> Layer:
