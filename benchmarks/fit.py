@@ -63,12 +63,8 @@ def peer(bench: Bench) -> None:
 def models(bench: Bench) -> None:
     data = bench.shared / "data"
     head("read and fit, cold", *COLUMNS)
-    for strategy in (HEADLINE, "full", "pruning", "discounted-full", "learning", f"{HEADLINE}+lapse"):
+    for strategy in (HEADLINE, "full", "pruning", "discounted-full", f"{HEADLINE}+lapse"):
         show(f"healthy controls, `{strategy}`", bench.fits(data / "browser/HC", strategy, PLAIN))
-    learning = "-c", FIT.format(str(data / "browser/HC"), "learning", PLAIN, 0)
-    show("`learning` in version 0.1", [bench.measure(learning, source=released_source(bench.scratch))])
-    warm = [bench.measure(learning, "learning") for _ in range(2)]
-    show("`learning` with a warm cache", warm[1:])
     show("MATLAB study", bench.fits(data / "matlab", HEADLINE, PLAIN))
     for name, folder in (
         ("healthy controls", "browser/HC"),
@@ -76,6 +72,15 @@ def models(bench: Bench) -> None:
         ("MATLAB study", "matlab"),
     ):
         show(f"{name}, default formula", bench.fits(data / folder, HEADLINE, None))
+
+
+def learning(bench: Bench) -> None:
+    head("`learning` for the healthy controls, read and fit", *COLUMNS)
+    runs = [("-c", FIT.format(str(bench.shared / "data/browser/HC"), "learning", PLAIN, n)) for n in range(bench.runs)]
+    source = released_source(bench.scratch)
+    show("version 0.1, cold", [bench.measure(run, source=source) for run in runs])
+    show("this version, cold", [bench.measure(run, f"learning-{seed}") for seed, run in enumerate(runs)])
+    show("this version, warm", [bench.measure(run, f"learning-{seed}") for seed, run in enumerate(runs)])
 
 
 def examples(bench: Bench) -> None:
@@ -133,7 +138,7 @@ def scale(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peer, models, examples, released, scale, default_scale, cliffs)}
+    parts = {part.__name__: part for part in (peer, models, learning, examples, released, scale, default_scale, cliffs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--shared", type=Path, default=Path(__file__).resolve().parents[2] / "shared")

@@ -6,7 +6,7 @@ the paper's caption says otherwise.
 
 from collections.abc import Callable
 from functools import partial
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from foreplan.meta.arguments import whole
 from foreplan.meta.maximum import expected_max
 from foreplan.meta.offline import optimal_samples, utility_curve
 from foreplan.meta.simulation import PLANNERS, Simulation, best_fixed, simulate
+from foreplan.parallel import side_by_side
 
 Table = list[dict[str, float | str]]
 """Rows, each from column name to value."""
@@ -42,7 +43,7 @@ def figure_tables(*, states: int = STATES, seed: int = 0) -> dict[str, Table]:
     run = partial(simulate, states=states, seed=seed)
     myopic = [run("offline", actions, COST) for actions in ACTIONS]
 
-    def experienced(actions: int, **setting: float) -> dict[str, float | str]:
+    def experienced(actions: int, setting: dict[str, float]) -> dict[str, float | str]:
         result = simulate("offline", actions, COST, states=states * 20 // actions, seed=seed, **setting)
         return {"actions": actions, **setting, **_mean_samples(result)}
 
@@ -54,14 +55,16 @@ def figure_tables(*, states: int = STATES, seed: int = 0) -> dict[str, Table]:
         ],
         "figure-2b": [_gap_quartiles(result) for result in myopic],
         "figure-2c": [row for result in myopic for row in _by_gap(result)],
-        "figure-3": [experienced(actions, past_rate=rate) for actions, rate in product((2, 20), PAST_RATES)],
-        "figure-4": [experienced(actions, past_rate=5, **sds) for actions, sds in product((2, 20), _uncertainties())],
+        "figure-3": list(side_by_side(experienced, product((2, 20), ({"past_rate": rate} for rate in PAST_RATES)))),
+        "figure-4": list(
+            side_by_side(experienced, product((2, 20), ({"past_rate": 5} | sds for sds in _uncertainties())))
+        ),
         "figure-5a": [row for cost in COSTS for row in _expansions(run, 12, cost=cost)],
         "figure-5b": [row for rate in PAST_RATES for row in _expansions(run, 4, cost=ONLINE_COST, past_rate=rate)],
         "figure-5c": [
             row for sds in _uncertainties() for row in _expansions(run, 2, cost=ONLINE_COST, past_rate=5, **sds)
         ],
-        "best-first-utility": [row for cost in COSTS for row in planner_table(cost, 5 * states, seed)],
+        "best-first-utility": list(chain(*side_by_side(planner_table, ((cost, 5 * states, seed) for cost in COSTS)))),
         "best-first-allocation": [row for planner in PLANNERS for row in _by_rank(planner, run(planner, 10, COST))],
     }
 
