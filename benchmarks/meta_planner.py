@@ -6,7 +6,6 @@ python benchmarks/meta_planner.py
 import math
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -17,7 +16,6 @@ from scipy.special import ndtr
 
 from foreplan.meta import optimum, plan_best_first
 from foreplan.meta.tables import planner_table
-from foreplan.reporting.meta_figures import figures
 
 CASES = (  # states, actions, cost, and how many of the states the slow scan gets
     (10_000, 10, 1e-3, 300),
@@ -91,8 +89,6 @@ def main() -> None:
     start = time.perf_counter()
     drawn = sum(plan_best_first(lambda _: rng.normal(), 10, 1e-4).samples.sum() for _ in range(100))
     print(f"| `plan_best_first`'s own work per sample, N = 10 | {duration((time.perf_counter() - start) / drawn)} |")
-    with tempfile.TemporaryDirectory() as folder:
-        print(f"| all the figures | {duration(seconds(partial(figures, folder), 1))} |", flush=True)
 
     print("\n| cost | planner | net utility | over the best fixed budget | samples |\n" + "|---" * 5 + "|")
     for cost in (0.0001, 0.001, 0.01):

@@ -10,10 +10,11 @@ from scipy.stats import multivariate_normal, norm
 import foreplan
 from foreplan.agents import make_agent
 from foreplan.applying.new_study import Carrier
-from foreplan.applying.predicting import _require_same_setting
+from foreplan.applying.predicting import _in_parts, _require_same_setting
 from foreplan.inference.importance import importance_sample
 from foreplan.model.regression import make_regression
 from foreplan.model.whole import make_model
+from foreplan.tasks import sizes
 
 
 def test_importance_sampling_agrees_with_quadrature():
@@ -69,6 +70,18 @@ def test_some_of_the_fitted_people_keep_their_coding_prior_and_likelihood(formul
         carried.model.layout.collect(carried.model.log_likelihood(draw.z[:, -3:], carried.u)), whole
     )
     assert not list(carrier.notes(some))
+
+
+def test_a_study_with_too_much_to_plan_is_predicted_in_parts_of_whole_participants(monkeypatch):
+    design = foreplan.built_in_design("noisy-jump").head(12)
+    fitted, new = (foreplan.simulate(None, "pruning", count, design=design).study for count in (3, 10))
+    model = make_model(make_agent(fitted.task, "pruning", 3), make_regression(fitted, ["depth ~ 1"], []), {})
+    estimated = estimated_at(model, [model.population.hierarchy.sample(np.random.default_rng(0))] * 2)
+    assert len(list(_in_parts(new, estimated, 512))) == 1
+    monkeypatch.setattr(sizes, "PLANNED_VALUES", 1)
+    parts = list(_in_parts(new, estimated, 512))
+    assert max(len(part.participants) for part in parts) == 3
+    pd.testing.assert_frame_equal(pd.concat([part.trials for part in parts], ignore_index=True), new.trials)
 
 
 def test_a_transition_probability_is_not_taken_for_granted():

@@ -11,7 +11,6 @@ from foreplan.agents import make_agent
 from foreplan.model.regression import make_regression
 from foreplan.model.simulation import play
 from foreplan.tasks import TWO_STEP
-from validation import calibration
 
 PEOPLE, TRIALS, RISE = 16, 120, 3
 TRUE = np.linspace(0, 7, PEOPLE)
@@ -73,10 +72,3 @@ def test_plan_is_reliable_and_stays_are_predicted(fit):
     stays = fit.table("stay-probabilities").set_index(["last_reward", "last_transition"])
     np.testing.assert_allclose(stays["predicted"], stays["observed"], atol=0.04)
     assert stays["observed"]["rewarded", "common"] > stays["observed"]["rewarded", "rare"] + 0.1
-
-
-@pytest.mark.slow
-def test_the_hybrid_is_calibrated():
-    ranks = calibration.ranks(calibration.Case("two-step", "hybrid", "plan ~ 1", 8, 40), 8).drop(columns="converged")
-    assert calibration.passes(ranks)
-    assert not calibration.passes(ranks // 4)

@@ -24,7 +24,7 @@ from foreplan.model.block_terms import block_terms
 from foreplan.model.task_predictors import MetaSettings, with_task_predictors
 from foreplan.model.whole import Model
 from foreplan.parallel import side_by_side
-from foreplan.tasks import compile_blocks
+from foreplan.tasks import compile_blocks, sizes
 
 DRAWS_PER_ENTRY, FEWEST_DRAWS, MOST_DRAWS = 100, 512, 100_000
 RESAMPLED = 256
@@ -67,8 +67,7 @@ def predict(
     study = with_task_predictors(study, columns, MetaSettings(options["meta_noise"], options["meta_cost"]))
     notes, tables, unknown = list(carrier.notes(study)), [], []
     draws = draws or max(DRAWS_PER_ENTRY * len(carrier.fitted.entries), FEWEST_DRAWS)
-    numbers = draws * len(study.participants) * len(carrier.fitted.entries)
-    for some in _in_parts(study, ceil(max(len(study.blocks) / BLOCKS_AT_ONCE, numbers / NUMBERS_AT_ONCE))):
+    for some in _in_parts(study, estimated, draws):
         carried = carrier.carry(some)
         score = _scorer(carried)
         found = importance_sample(partial(score, lambda terms: terms[0]), *carrier.prior(some, rng), draws, rng)
@@ -92,7 +91,13 @@ def _require_same_setting(fitted: Study, study: Study) -> None:
             )
 
 
-def _in_parts(study: Study, parts: int) -> Iterator[Study]:
+def _in_parts(study: Study, estimated: Estimated, draws: int) -> Iterator[Study]:
+    """No part has more to plan than a fit may have, which the fitted study did not."""
+    task, pairs = study.task, estimated.model.observations.pairs
+    planned = len(task.states) * len(task.actions) * sum(look_ahead for _, look_ahead in pairs)
+    blocks = min(BLOCKS_AT_ONCE, max(len(estimated.study.blocks), sizes.PLANNED_VALUES // planned))
+    numbers = draws * len(study.participants) * len(estimated.population.entries)
+    parts = ceil(max(len(study.blocks) / blocks, numbers / NUMBERS_AT_ONCE))
     person = pd.factorize(study.trials["participant"])[0]
     for _, trials in study.trials.groupby(person * parts // len(study.participants)):
         yield replace(study, trials=trials.reset_index(drop=True))
