@@ -10,6 +10,7 @@ from math import ceil, lgamma
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp, softmax
 
 Terms = Callable[[np.ndarray], Iterable[np.ndarray]]
 """From z to each point's log likelihoods, with the axes (participant, block)."""
@@ -132,5 +133,4 @@ def importance_sample(
 
 def _weighted(z: np.ndarray, log_ratios: np.ndarray) -> Weighted:
     log_ratios = np.nan_to_num(log_ratios, nan=-np.inf)
-    weights = np.exp(log_ratios - (top := log_ratios.max(1, keepdims=True)))
-    return Weighted(z, weights / weights.sum(1, keepdims=True), top[:, 0] + np.log(weights.mean(1)))
+    return Weighted(z, softmax(log_ratios, 1), logsumexp(log_ratios, 1) - np.log(log_ratios.shape[1]))

@@ -10,11 +10,9 @@ import numpy as np
 from foreplan.agents.arrays import Array
 from foreplan.inference.compiler import bind
 from foreplan.inference.fusion import Fusing, in_one_loop
-from foreplan.model.appraisal import appraise
 from foreplan.model.design_matrix import DesignMatrix
-from foreplan.model.likelihood import mix
 from foreplan.model.observations import Observations
-from foreplan.model.whole import Model
+from foreplan.model.whole import Model, mixture_at
 
 BlockTerms = Callable[[np.ndarray, np.ndarray], list[Array]]
 """From z and u to each slot's log likelihood, and then its probability of each depth."""
@@ -33,7 +31,5 @@ def _of_draw(data: tuple[Observations, DesignMatrix, Sequence[Array]], z: Array,
 
 def _scored(arguments: tuple[Observations, DesignMatrix, list[Array], Array, Any, Sequence[Array]]) -> list[Array]:
     observations, design, z, intercept, quirks, shrinkage = arguments
-    values = design.values(jnp, z, intercept)
-    appraisals = appraise(Fusing(), jax.lax.scan, observations, values)
-    mixture = mix(jnp, observations, values, appraisals, quirks, shrinkage)
+    mixture = mixture_at(Fusing(), jax.lax.scan, observations, design.values(jnp, z, intercept), quirks, shrinkage)
     return [jnp.broadcast_to(array, observations.shape) for array in (mixture.log_likelihood, *mixture.depth_posterior)]

@@ -1,10 +1,11 @@
-"""A model with its participants repeated, so that one pass of NumPy scores many draws."""
+"""Participants repeated, so that one pass of NumPy serves many draws."""
 
 from typing import Any
 
 import numpy as np
 
 from foreplan.agents.arrays import map_arrays
+from foreplan.model.observations import Observations
 from foreplan.model.whole import Model
 
 AT_ONCE, AT_ONCE_WITH_MEMORY = 16_000, 400_000
@@ -17,9 +18,9 @@ def copies_at_once(model: Model, wanted: int) -> int:
     return int(np.ceil(wanted / np.ceil(wanted / max(most, 1))))
 
 
-def repeated(model: Model, copies: int) -> Model:
-    """Its `mixture` and `log_likelihood` take a z (entry, copy and participant). The population is as it was."""
-    people, observations, layout = len(model.layout.row), model.observations, model.layout
+def repeated(observations: Observations, copies: int) -> Observations:
+    """All participants, and then all again."""
+    people = observations.shape[0]
 
     def tiled(tree: Any, axis: int = -2) -> Any:
         def repeat(array: np.ndarray) -> np.ndarray:
@@ -29,7 +30,5 @@ def repeated(model: Model, copies: int) -> Model:
         return map_arrays(repeat, tree)
 
     if copies == 1:
-        return model
-    observations = tiled(observations._replace(history=None))._replace(history=tiled(observations.history, -1))
-    layout = layout._replace(row=tiled(layout.row), played=tiled(layout.played))
-    return Model(model.population, layout, observations, tiled(model.design))
+        return observations
+    return tiled(observations._replace(history=None))._replace(history=tiled(observations.history, -1))

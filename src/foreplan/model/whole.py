@@ -18,10 +18,15 @@ from foreplan.model.regression import Regression
 
 
 def mixture_at(
-    xp: Any, scan: Callable, observations: Observations, values: Values, quirks: Sequence[Sequence[Array]] = ()
+    xp: Any,
+    scan: Callable,
+    observations: Observations,
+    values: Values,
+    quirks: Sequence[Sequence[Array]] = (),
+    shrinkage: Sequence[Array] = (),
 ) -> Mixture:
     """Score every slot."""
-    return mix(xp, observations, values, appraise(xp, scan, observations, values), quirks)
+    return mix(xp, observations, values, appraise(xp, scan, observations, values), quirks, shrinkage)
 
 
 class Model(NamedTuple):

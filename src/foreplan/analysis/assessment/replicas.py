@@ -77,7 +77,7 @@ class Replicas:
         }
         memory = None
         if self.after_real_blocks:
-            seen = repeated(model, len(draws)).observations
+            seen = repeated(model.observations, len(draws))
             memory = memories(np, python_scan, seen, seen.history, values)[0]  # type: ignore[arg-type]
         has_quirks = model.population.items.quirk_of is not None
         quirks = np.stack([self._quirks(draw, rng) for draw in draws], 1) if has_quirks else None
